@@ -1,0 +1,46 @@
+"""Map each input onto [0, 1], on a logarithmic scale where it spreads over decades."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._typing import Floats
+
+_BENDS = 10.0 ** np.arange(1, 12.1, 0.25)
+_MOST_VALUES = 1000
+
+
+@dataclass(frozen=True)
+class InputScale:
+    """u = log(1 + bend s) / log(1 + bend) with s = (x - low) / width, or u = s if `bend` is 0.
+
+    The map does not depend on the input's units or origin. Below `low` it goes on in a
+    straight line. A constant input has infinite width, and maps to 0.
+    """
+
+    low: float
+    width: float
+    bend: float = 0.0
+
+    def __call__(self, values: Floats) -> Floats:
+        share = (values - self.low) / self.width
+        if self.bend == 0:
+            return share
+        bent = self.bend * share
+        return (np.log1p(np.maximum(bent, 0)) + np.minimum(bent, 0)) / np.log1p(self.bend)
+
+
+def choose_scale(values: Floats) -> InputScale:
+    """The scale of an input that varies: linear, unless a logarithm spreads it far more evenly."""
+    distinct = np.unique(values)
+    low, width = float(distinct[0]), float(distinct[-1] - distinct[0])
+    kept = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_VALUES))
+    share = (distinct[kept.astype(np.int64)] - low) / width
+    even = np.linspace(0, 1, len(share))
+    crowding = (even - share).max()
+    if crowding < 0.2 + min(0.25, len(share) ** -0.5):
+        return InputScale(low, width)
+    bent = np.log1p(_BENDS[:, None] * share) / np.log1p(_BENDS)[:, None]
+    misfit = np.abs(bent - even).max(axis=1)
+    best = misfit.argmin()
+    return InputScale(low, width, float(_BENDS[best]) if misfit[best] < crowding / 2 else 0.0)
