@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._typing import Floats, Problem
+from .problems import check_problem, quantiles
 
 _MOST_NODES = 512
 _NODES_PER_PANEL = 4
@@ -50,22 +51,12 @@ def empirical_law(values: Floats, weights: Floats) -> InputLaw:
 
 def problem_laws(problem: Problem) -> list[InputLaw]:
     """The law of each input of a SALib problem, through SALib's own quantile maps."""
-    from SALib.util import scale_samples
-
+    problem = check_problem(problem)
     inner = np.linspace(0, 1, _INNER_PANELS + 1)[1:-1]
     edges = np.concatenate([[0], _TAIL_EDGES, inner, 1 - _TAIL_EDGES[::-1], [1]])
     points, point_weights = np.polynomial.legendre.leggauss(_NODES_PER_PANEL)
     widths = np.diff(edges)[:, None]
     levels = (edges[:-1, None] + widths * (points + 1) / 2).ravel()
     weights = (widths * point_weights / 2).ravel()
-
-    laws = []
-    dists = problem.get("dists") or ["unif"] * len(problem["names"])
-    for name, bounds, dist in zip(problem["names"], problem["bounds"], dists, strict=True):
-        try:
-            nodes = scale_samples(levels[:, None].copy(), {"bounds": [bounds], "dists": [dist]})
-        except ValueError as error:
-            reason = " ".join(str(error).split())
-            raise ValueError(f"Input {name!r} has bounds {list(bounds)}. {reason}") from error
-        laws.append(InputLaw(nodes[:, 0], weights))
-    return laws
+    nodes = quantiles(problem, np.tile(levels[:, None], problem["num_vars"]))
+    return [InputLaw(column.copy(), weights) for column in nodes.T]

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ._typing import Floats, Ints
+from ._typing import Bools, Floats, Ints
 from .training_inputs import TrainingInputs
 
 NO_FACTOR = -1
+_BLOCK_VALUES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,19 @@ class ProductSum:
     draw_coef: Callable[[int, np.random.Generator], Floats]  # posterior draws, (n_draws, m, q)
     groups: Sequence[tuple[int, ...]] = ()  # sets of inputs whose own index is reported too
 
+    @property
+    def involves(self) -> Bools:
+        """Whether each term has a factor in each input."""
+        return self.terms != NO_FACTOR
+
+    def evaluate(self, X: Floats) -> Floats:
+        """The (rows, k) responses at `X`, each up to its constant."""
+        products = np.ones((len(self.terms), len(X)))
+        for a, involved in enumerate(self.involves.T):
+            if involved.any():
+                products[involved] *= self.factors(a, X[:, a]).T[self.terms[involved, a]]
+        return products.T @ self.coef @ self.loadings
+
 
 @dataclass(frozen=True)
 class ProductForm:
@@ -41,3 +55,18 @@ class ProductForm:
     noise_variance: Floats  # `shape`: what one run adds to the mean response
     cv_r2: Floats  # `shape`: cross-validated R^2
     scale: str = "original"  # or the transform on whose scale the responses are
+
+    @property
+    def groups(self) -> list[tuple[int, ...]]:
+        """The groups of all the parts, each once."""
+        return list(dict.fromkeys(tuple(group) for part in self.parts for group in part.groups))
+
+    def evaluate(self, X: Floats) -> Floats:
+        """The (rows, *shape) responses at `X`, each up to its constant."""
+        values = np.zeros((len(X), int(np.prod(self.shape))))
+        for part in self.parts:
+            step = max(1, _BLOCK_VALUES // max(1, len(part.terms)))
+            for start in range(0, len(X), step):
+                rows = slice(start, start + step)
+                values[rows, part.responses] = part.evaluate(X[rows])
+        return values.reshape(len(X), *self.shape)

@@ -1,0 +1,1 @@
+"""Display classes, which follow those of scikit-learn."""

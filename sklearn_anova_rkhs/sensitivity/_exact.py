@@ -1,0 +1,93 @@
+"""The exact method: integrate a model's product form, and draws from its posterior."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from .._typing import Floats
+from ..input_laws import InputLaw
+from ..product_form import ProductForm, ProductSum
+from ._integrals import Effect, Unit, component_cost, factor_moments, integrate, response_cost
+from ._variances import Variances
+
+_FEWEST_DRAWS, _MOST_DRAWS = 16, 200
+_OPERATIONS = 5e9  # spent on the draws of S1 and ST, and at most as much again on those of S2
+_STORED_VALUES = 1e7
+_NEGLIGIBLE = 1e-10
+
+
+def exact_variances(
+    form: ProductForm,
+    laws: Sequence[InputLaw],
+    units: Sequence[Unit],
+    second_order: bool,
+    rng: np.random.Generator,
+) -> Variances:
+    """The variances of `units`, of their pairs and of each of the form's own groups."""
+    pairs: list[Effect] = list(combinations(units, 2)) if second_order else []
+    own: list[Effect] = [tuple((a,) for a in group) for group in form.groups]
+    sizes = [len(units), len(units), 1, len(pairs), len(own)]
+    n_responses = int(np.prod(form.shape))
+    n_draws = _affordable_draws(form, units, sum(sizes) * n_responses)
+    table = np.zeros((1 + n_draws, sum(sizes), n_responses))
+    for part in form.parts:
+        if part.coef.size:
+            draws = part.draw_coef(n_draws, rng)
+            table[..., part.responses] = _part_variances(part, draws, laws, units, pairs, own)
+    table = table.reshape(*table.shape[:2], *form.shape)
+    first, total, whole, second, interactions = np.split(table, np.cumsum(sizes)[:-1], axis=1)
+    partial = {"S1": first, "ST": total, "index": interactions}
+    return Variances(whole[:, 0], partial | ({"S2": second} if second_order else {}))
+
+
+def _cost(part: ProductSum, n_terms: int) -> float:
+    q, k = part.loadings.shape
+    return min(response_cost(n_terms, k), component_cost(n_terms, q, k))
+
+
+def _affordable_draws(form: ProductForm, units: Sequence[Unit], table_size: int) -> int:
+    """Fewer draws for a large model; Student's law then widens the intervals to match."""
+    operations, values = 1.0, table_size
+    for part in form.parts:
+        involves = part.involves
+        operations += 2 * sum(
+            _cost(part, involves[:, list(unit)].any(axis=1).sum()) for unit in units
+        )
+        values = max(values, part.coef.size)
+    affordable = min(_OPERATIONS / operations, _STORED_VALUES / values)
+    return int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS))
+
+
+def _part_variances(
+    part: ProductSum,
+    draws: Floats,
+    laws: Sequence[InputLaw],
+    units: Sequence[Unit],
+    pairs: list[Effect],
+    own: list[Effect],
+) -> Floats:
+    """(1 + draws, variances, k): first-order, total, the whole, `pairs`, then `own`."""
+    moments = factor_moments(part, laws)
+    coef = np.concatenate([part.coef[None], draws])
+    n_units = len(units)
+    main = integrate(moments, coef, part.loadings, [(unit,) for unit in units], units)
+
+    # A pair's variance is at most what either member owes to interactions. That bound settles
+    # negligible pairs, and stands in for the draws of those that would take too long.
+    spare = np.maximum(main[:, n_units:-1] - main[:, :n_units], 0)
+    a, b = (side[: len(pairs)] for side in np.triu_indices(n_units, 1))
+    second = np.minimum(spare[:, a], spare[:, b])
+    size = (second[0] / np.where(main[0, -1] > 0, main[0, -1], np.inf)).max(axis=1)
+    touches = np.column_stack([moments.varies[:, list(unit)].any(axis=1) for unit in units]) * 1.0
+    n_shared = (touches.T @ touches)[a, b]
+    second[:, n_shared == 0] = second[0] = 0
+    ranked = np.argsort(-size, kind="stable")
+    ranked = ranked[(size[ranked] > _NEGLIGIBLE) & (n_shared[ranked] > 0)]
+    spent = np.cumsum([len(draws) * _cost(part, n) for n in n_shared[ranked]])
+    drawn, bounded = ranked[spent <= _OPERATIONS], ranked[spent > _OPERATIONS]
+
+    found = integrate(moments, coef, part.loadings, [pairs[p] for p in drawn] + own)
+    second[:, drawn] = found[:, : len(drawn)]
+    second[:1, bounded] = integrate(moments, coef[:1], part.loadings, [pairs[p] for p in bounded])
+    return np.concatenate([main, second, found[:, len(drawn) :]], axis=1)
