@@ -1,6 +1,7 @@
 """Map each input onto [0, 1], on a logarithmic scale where it spreads over decades."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +24,16 @@ class InputScale:
     bend: float = 0.0
 
     def __call__(self, values: Floats) -> Floats:
-        share = (values - self.low) / self.width
-        if self.bend == 0:
-            return share
-        bent = self.bend * share
-        return (np.log1p(np.maximum(bent, 0)) + np.minimum(bent, 0)) / np.log1p(self.bend)
+        return to_unit(values, self.low, self.width, self.bend)
+
+
+def to_unit(values: Any, low: float, width: float, bend: float) -> Any:
+    """The formula of `InputScale`, on plain numbers so that numba can compile it too."""
+    share = (values - low) / width
+    if bend == 0:
+        return share
+    bent = bend * share
+    return (np.log1p(np.maximum(bent, 0.0)) + np.minimum(bent, 0.0)) / np.log1p(bend)
 
 
 def choose_scale(values: Floats) -> InputScale:

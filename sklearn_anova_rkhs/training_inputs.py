@@ -10,6 +10,7 @@ from ._typing import Bools, Floats, Problem
 from ._validation import is_constant, listed
 from .input_laws import InputLaw, empirical_law, problem_laws
 from .input_scaling import InputScale, choose_scale
+from .problems import check_problem
 
 _MOST_RANKED_ROWS = 5000
 
@@ -28,6 +29,9 @@ class TrainingInputs:
     n_points: int
     rank_correlation: Floats  # (inputs, inputs); 0 beside a constant input
 
+    def group_name(self, group: Sequence[int]) -> str:
+        return ":".join(self.names[a] for a in group)
+
     def to_unit(self, X: Floats) -> Floats:
         """`X` on the scales on which the training data span [0, 1]."""
         return np.column_stack([scale(x) for scale, x in zip(self.scales, X.T, strict=True)])
@@ -43,6 +47,7 @@ def describe_inputs(
         names = [f"x{a}" for a in range(n_inputs)] if columns is None else list(columns)
         laws = [empirical_law(x, weights) for x in points.T]
     else:
+        problem = check_problem(problem)
         names = check_problem_names(problem, columns, n_inputs)
         laws = problem_laws(problem)
         _require_data_within_laws(points, laws, names)

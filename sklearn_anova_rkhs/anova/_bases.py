@@ -1,0 +1,137 @@
+"""The centred functions of one input from which every term is built."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from .._typing import Floats, Ints
+from ..input_laws import InputLaw
+from ..input_scaling import InputScale
+from ..kernels import STATIONARY_KERNELS, gram
+from ._tables import Grid
+
+KERNELS = (*STATIONARY_KERNELS, "brownian", "linear", "polynomial")
+
+# The families of factors. A named kernel has only its eigenfunctions.
+EIGEN, SHAPE, POLYNOMIAL, ROUGH = range(4)
+MOST_DEGREE = 20
+_FIRST_ROUGH_RANK = 3
+_SMALLEST_EIGENVALUE = 1e-13
+
+
+@dataclass(frozen=True)
+class Basis:
+    """An input's factors: a table column each, with a family and a rank within it."""
+
+    grid: Grid
+    table: Floats
+    family: Ints
+    rank: Ints
+    log_variance: Floats  # the kernel's eigenvalues, or a first guess where they are learnt
+
+    def take(self, columns: Ints) -> "Basis":
+        table = self.table.take(columns, axis=1)
+        return Basis(
+            self.grid, table, self.family[columns], self.rank[columns], self.log_variance[columns]
+        )
+
+
+def empty_basis(scale: InputScale) -> Basis:
+    """The basis of a constant input."""
+    grid, none = Grid(scale, 0.0, 1.0), np.zeros(0, dtype=np.int64)
+    return Basis(grid, np.zeros((len(grid.knots), 0)), none, none, np.zeros(0))
+
+
+def kernel_basis(grid: Grid, law: InputLaw, kernel: str, length_scale: float, size: int) -> Basis:
+    """The leading eigenfunctions of a zero-mean kernel under the law, by Nyström's method."""
+    nodes = np.clip(grid.scale(law.nodes), grid.start, grid.stop)
+    at_nodes = _base_kernel(kernel, nodes, nodes, length_scale)
+    at_knots = _base_kernel(kernel, grid.knots, nodes, length_scale)
+    node_means = at_nodes @ law.weights
+    correction = node_means / (law.weights @ node_means)
+    at_nodes -= np.outer(node_means, correction)
+    at_knots -= np.outer(at_knots @ law.weights, correction)
+
+    root = np.sqrt(law.weights)
+    eigenvalues, vectors = np.linalg.eigh(root[:, None] * at_nodes * root)
+    kept = np.flatnonzero(eigenvalues > _SMALLEST_EIGENVALUE * (law.weights @ node_means))[::-1]
+    kept = kept[:size]
+    table = at_knots @ (root[:, None] * vectors[:, kept] / eigenvalues[kept])
+    rank = np.arange(1, len(kept) + 1)
+    return Basis(
+        grid, grid.centre(table, law), np.full_like(rank, EIGEN), rank, np.log(eigenvalues[kept])
+    )
+
+
+def _base_kernel(kernel: str, u: Floats, v: Floats, length_scale: float) -> Floats:
+    if kernel == "brownian":
+        return 1 + np.minimum.outer(u, v).clip(min=0) / length_scale
+    if kernel in ("linear", "polynomial"):
+        products = np.outer(2 * u - 1, 2 * v - 1) / length_scale**2
+        if kernel == "linear":
+            return 1 + products
+        return np.polynomial.polynomial.polyval(products / 2, np.ones(11))
+    return gram(kernel, u, v, length_scale)
+
+
+def adaptive_basis(grid: Grid, law: InputLaw, n_levels: int, size: int) -> Basis:
+    """Orthonormal polynomials, Matérn eigenfunctions, and room for the main effect's shape.
+
+    The polynomials converge fastest on smooth responses and the Matérn functions on rough ones.
+    Their variances are learnt, so the kernel is whichever sum of the two the data favour.
+    """
+    degrees = np.arange(1, min(n_levels - 1, size // 2, MOST_DEGREE) + 1)
+    n_rough = int(np.clip(n_levels - _FIRST_ROUGH_RANK, 0, size - len(degrees)))
+    waves = np.arange(n_rough) + _FIRST_ROUGH_RANK
+    table = np.column_stack(
+        [np.zeros(len(grid.knots)), _polynomials(grid, law, len(degrees)), _rough(grid, n_rough)]
+    )
+    return Basis(
+        grid,
+        grid.centre(table, law),
+        family=np.repeat([SHAPE, POLYNOMIAL, ROUGH], [1, len(degrees), n_rough]),
+        rank=np.concatenate([[1], degrees, waves]),
+        log_variance=np.concatenate(
+            [[0.0], -1.5 * (degrees - 1), -3 - 4 * np.log(waves / _FIRST_ROUGH_RANK)]
+        ),
+    )
+
+
+def _polynomials(grid: Grid, law: InputLaw, degree: int) -> Floats:
+    """Orthonormal under the law spread between its nodes, which keeps them tame in the gaps."""
+    knots = grid.knots
+    nodes = np.concatenate([[grid.start], grid.scale(law.nodes), [grid.stop]])
+    levels = np.concatenate([[0], np.cumsum(law.weights) - law.weights / 2, [1]])
+    edges = np.append(knots, 2 * knots[-1] - knots[-2]) - (knots[1] - knots[0]) / 2
+    mass = np.diff(np.interp(edges, nodes.clip(grid.start, grid.stop), levels))
+    rows = np.ones((degree + 1, len(knots)))
+    for j in range(1, degree + 1):
+        row = knots * rows[j - 1]
+        row -= (rows[:j] @ (mass * row)) @ rows[:j]
+        rows[j] = row / np.sqrt(mass @ row**2)
+    return rows[1:].T
+
+
+def _rough(grid: Grid, count: int) -> Floats:
+    """Waves over the data range, continued by point reflection so that their slope is kept."""
+    unit_grid, table = _matern_waves()
+    table = table[:, :count]
+    knots = grid.knots
+    edge = knots.clip(0, 1)
+    values = unit_grid.evaluate(table, 2 * edge - knots)
+    outside = knots != edge
+    values[outside] = 2 * unit_grid.evaluate(table, edge[outside]) - values[outside]
+    return values
+
+
+@cache
+def _matern_waves() -> tuple[Grid, Floats]:
+    """Eigenfunctions on [0, 1] of what a Matérn 3/2 kernel adds to the quadratics."""
+    grid = Grid(InputScale(0.0, 1.0), 0.0, 1.0)
+    knots = grid.knots
+    quadratics = np.linalg.qr(np.vander(knots, _FIRST_ROUGH_RANK))[0]
+    matrix = gram("matern32", knots, knots, 0.5)
+    matrix -= quadratics @ (quadratics.T @ matrix)
+    matrix -= (matrix @ quadratics) @ quadratics.T
+    return grid, np.linalg.eigh(matrix)[1][:, ::-1] * np.sqrt(len(knots))

@@ -1,0 +1,86 @@
+"""One output's fitted model: terms, their coefficients, and the coefficients' uncertainty."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._typing import Floats, Ints
+from ..product_form import NO_FACTOR, ProductSum
+from ._bases import Basis
+from ._dictionary import Dictionary, features
+from ._rows import BLOCK_ROWS
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """y = offset + scale * (coef @ terms). Variances are those of (y - offset) / scale."""
+
+    bases: list[Basis]
+    terms: Ints
+    coef: Floats
+    root: NDArray[np.float32]  # root.T @ root is the covariance of coef
+    noise: float
+    omitted: float  # the part of the residual that is detail left out, and not noise
+    cv_r2: float
+    mu: float
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def dictionary(self) -> Dictionary:
+        return Dictionary(self.bases)
+
+    @property
+    def groups(self) -> list[tuple[int, ...]]:
+        return self.dictionary.groups(self.terms)[0][1:]
+
+    def without_unused_factors(self) -> "Expansion":
+        dictionary, used = self.dictionary, np.unique(self.terms)
+        own = dict(dictionary.by_input(used))
+        bases = [
+            basis.take(own.get(a, used[:0]) - dictionary.starts[a])
+            for a, basis in enumerate(self.bases)
+        ]
+        return replace(self, bases=bases, terms=np.searchsorted(used, self.terms))
+
+    def _features(self, X: Floats) -> Iterator[Floats]:
+        dictionary = self.dictionary
+        for start in range(0, len(X), BLOCK_ROWS):
+            yield features(dictionary.values(X[start : start + BLOCK_ROWS]), self.terms)
+
+    def components(self, X: Floats) -> Floats:
+        """The intercept and then each group's function: (rows, 1 + groups)."""
+        position = self.dictionary.groups(self.terms)[1]
+        summing = np.eye(position.max() + 1)[position] * (self.scale * self.coef)[:, None]
+        parts = np.vstack([block.T @ summing for block in self._features(X)])
+        parts[:, 0] += self.offset
+        return parts
+
+    def deviation(self, X: Floats) -> Floats:
+        """The posterior standard deviation of the mean response."""
+        root = self.root.astype(np.float64)
+        variance = [np.sum((root @ block) ** 2, axis=0) for block in self._features(X)]
+        return self.scale * np.sqrt(np.concatenate(variance) + self.omitted)
+
+    def product_sum(self, response: int) -> ProductSum:
+        dictionary, terms = self.dictionary, self.terms[1:]
+        by_input = np.full((len(terms), len(self.bases)), NO_FACTOR)
+        factors = terms[terms > 0]
+        inputs = dictionary.input[factors]
+        by_input[np.nonzero(terms)[0], inputs] = factors - dictionary.starts[inputs]
+
+        def draw_coef(n_draws: int, rng: np.random.Generator) -> Floats:
+            draws = self.coef + rng.standard_normal((n_draws, len(self.root))) @ self.root
+            return draws[:, 1:, None]
+
+        return ProductSum(
+            responses=np.array([response]),
+            factors=lambda a, x: self.bases[a].grid.evaluate(self.bases[a].table, x),
+            terms=by_input,
+            coef=self.coef[1:, None],
+            loadings=np.array([[self.scale]]),
+            draw_coef=draw_coef,
+            groups=self.groups,
+        )

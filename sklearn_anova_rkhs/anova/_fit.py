@@ -1,0 +1,99 @@
+"""Fit one output: the group lasso alone, or its groups refitted by marginal likelihood."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._threads import blas_threads
+from .._typing import Floats, Ints
+from ..training_inputs import TrainingInputs
+from ._bases import empty_basis
+from ._dictionary import Dictionary
+from ._expansion import Expansion
+from ._kernel_choice import best_search
+from ._lasso_terms import searched_terms, unrelaxed_terms
+from ._path import LEAST_PATH_POINTS, held_out_path
+from ._posterior import covariance_root, inverse_root, leave_one_out_error
+from ._rows import BLOCK_ROWS, Rows
+from ._settings import Settings
+from ._training import Training
+
+
+def output_rows(training: Training, output: int) -> Rows:
+    """An output's rows, with no factors yet."""
+    bases = [empty_basis(scale) for scale in training.inputs.scales]
+    return Rows(Dictionary(bases), training.X, training.Y[:, output].copy(), training.weights)
+
+
+def fit_output(training: Training, output: int, settings: Settings, mu: float | None) -> Expansion:
+    rows = output_rows(training, output)
+    if not rows.y.any() or not training.inputs.varies.any():
+        intercept = np.zeros((1, 1), dtype=np.int64)
+        nothing = np.zeros((1, 1), dtype=np.float32)
+        fitted = Expansion(rows.dictionary.bases, intercept, np.zeros(1), nothing, 0, 0, np.nan, mu or 0.0)
+    else:
+        with blas_threads(many=len(rows) > 4 * BLOCK_ROWS):
+            fit = _relaxed_fit if settings.relax else _lasso_fit
+            fitted = fit(training.inputs, rows, settings, mu)
+    # The fit saw means of equal rows, whose noise is smaller than that of one run.
+    noise = max(fitted.noise, training.scatter[output])
+    offset, scale = training.offsets[output], training.scales[output]
+    return replace(fitted, noise=noise, offset=offset, scale=scale).without_unused_factors()
+
+
+def _relaxed_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None) -> Expansion:
+    search = best_search(inputs, rows, settings)
+    moments = search.all_rows.moments(search.terms)
+    search.settle(moments, 2)
+    lasso = searched_terms(search).lasso(moments, settings.penalty)
+    selects = bool(mu or settings.gamma)
+    if mu is None:
+        pulls = lasso.pulls(search.posterior.mean)
+        mu = float(pulls.min()) if len(pulls) else 0.0
+    if selects:
+        active = lasso.norms(lasso.solve(mu, settings.gamma)) > 0
+        active[0] = True
+        kept = np.flatnonzero(active[search.dictionary.groups(search.terms)[1]])
+        if len(kept) < len(search.terms):
+            moments = moments.take(kept)
+            search.keep(kept)
+            search.settle(moments, 6)
+    root = covariance_root(moments.gram, search.variance, search.noise)
+    omitted = min(search.omitted, search.noise)
+    return _expansion(search.all_rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu)
+
+
+def _lasso_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None) -> Expansion:
+    if mu is None and len(rows) >= LEAST_PATH_POINTS:
+        path = held_out_path(inputs, rows, settings, None)
+        mu = float(path.mus[path.losses.argmin()])
+    mu = mu or 0.0
+    found = unrelaxed_terms(inputs, rows, settings)
+    for may_grow in (found.complete, False):
+        moments = found.rows.moments(found.terms)
+        lasso = found.lasso(moments, settings.penalty)
+        x = lasso.solve(mu, settings.gamma)
+        if not may_grow or not x[1:].any():
+            break
+        found = found.grown(lasso.norms(x))
+
+    # The uncertainty is that of the ridge regression which has the same solution.
+    active = np.union1d(0, np.flatnonzero(x))
+    ridge = lasso.ridge_equivalent(x, mu, settings.gamma)[active]
+    inverse = inverse_root(lasso.gram[np.ix_(active, active)], ridge + 1e-10)
+    coef = lasso.to_terms @ x
+    spare_rows = len(rows) - len(active) + (ridge + 1e-10) @ np.sum(inverse**2, axis=0)
+    residual_square = moments.square + coef @ (moments.gram @ coef - 2 * moments.cross)
+    noise = max(residual_square / max(spare_rows, 1e-3), 1e-12)
+    kept = np.union1d(0, np.flatnonzero(coef))
+    root = (lasso.to_terms[kept][:, active] @ inverse.T).T * np.sqrt(noise / len(rows))
+    return _expansion(found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
+
+
+def _expansion(
+    rows: Rows, terms: Ints, coef: Floats, root: Floats, noise: float, omitted: float, mu: float
+) -> Expansion:
+    error = leave_one_out_error(rows, terms, coef, root, noise)
+    cv_r2 = 1 - error / np.average(rows.y**2, weights=rows.weights)
+    bases = rows.dictionary.bases
+    return Expansion(bases, terms, coef, root.astype(np.float32), noise - omitted, omitted, cv_r2, mu)

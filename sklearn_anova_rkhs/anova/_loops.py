@@ -1,0 +1,149 @@
+"""Compiled loops over tabulated functions. They share helpers, so numba needs them in one file.
+
+A table holds functions of one input as columns, at `N_KNOTS` even steps. Its grid is the five
+numbers of `Grid`. A packed model is described in `_evaluator`.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import carray, uint32
+
+from .._compile import compiled, compiled_callback
+from .._typing import Floats, Ints
+from ..input_scaling import to_unit
+
+N_STEPS = 512
+N_KNOTS = N_STEPS + 3  # cubic interpolation reads one knot before a step and two after
+GRID_SIZE = 5
+HEADER_SIZE = 3
+_LANES = 64
+
+_to_unit = compiled(to_unit)
+
+
+@compiled
+def _locate(x: float, grid: Floats, at: int) -> tuple[int, float, float, float, float]:
+    """The first of four knots round x, and their weights. Past its ends a table holds its value."""
+    unit = _to_unit(x, grid[at], grid[at + 1], grid[at + 2])
+    position = (unit - grid[at + 3]) * (N_STEPS / (grid[at + 4] - grid[at + 3]))
+    if position < 0:
+        position = 0.0
+    elif position > N_STEPS:
+        position = float(N_STEPS)
+    knot = int(position) if position < N_STEPS else N_STEPS - 1  # NaN takes the second branch
+    t = position - knot
+    inner, outer = t * (t - 1) * (1 / 6), (t + 1) * (t - 2) * 0.5
+    return knot, inner * (2 - t), outer * (t - 1), -outer * t, inner * (t + 1)
+
+
+@compiled
+def interpolate(x: Floats, grid: Floats, table: Floats, out: Floats) -> None:
+    """Write the table's functions at x into `out`, of shape (len(x), functions)."""
+    for i in range(len(x)):
+        k, w0, w1, w2, w3 = _locate(x[i], grid, 0)
+        for j in range(table.shape[1]):
+            out[i, j] = (
+                w0 * table[k, j] + w1 * table[k + 1, j] + w2 * table[k + 2, j] + w3 * table[k + 3, j]
+            )
+
+
+@compiled
+def multiply_factors(values: Floats, terms: Ints, scale: Floats, out: Floats) -> None:
+    """Row t of `out` becomes `scale` times the rows of `values` that term t lists."""
+    for t in range(len(terms)):
+        for i in range(len(scale)):
+            out[t, i] = scale[i]
+        for factor in terms[t]:
+            if factor:
+                for i in range(len(scale)):
+                    out[t, i] *= values[factor, i]
+
+
+@compiled
+def _look_up(model: Any, x: Floats, at: int, code: Any, values: Floats, lane: int, lanes: int) -> Any:
+    """Fill one lane of `values` with an output's tabulated functions at x; return their end."""
+    row = uint32(lane + lanes)
+    for entry in range(code[0]):
+        width = code[5 + 2 * entry]
+        knot, w0, w1, w2, w3 = _locate(x[code[4 + 2 * entry]], model, at)
+        first = uint32(at + GRID_SIZE + knot * width)
+        for j in range(first, uint32(first + width)):
+            values[row] = (
+                w0 * model[j]
+                + w1 * model[j + width]
+                + w2 * model[j + width + width]
+                + w3 * model[j + width + width + width]
+            )
+            row = uint32(row + lanes)
+        at += GRID_SIZE + N_KNOTS * width
+    return at
+
+
+@compiled
+def _program(model: Floats, output: int) -> tuple[Any, int]:
+    """An output's instructions, and where its numbers start."""
+    start, middle = int(model[HEADER_SIZE + 2 * output]), int(model[HEADER_SIZE + 2 * output + 1])
+    return model[start:middle].view(np.uint32), middle
+
+
+@compiled
+def evaluate_point(model: Floats, x: Floats, out: Floats) -> None:
+    """Every output of a packed model at one point."""
+    if len(x) != model[1]:
+        raise ValueError("The point does not have one value for each input of the model.")
+    for output in range(len(out)):
+        code, at = _program(model, output)
+        values = np.empty(code[3])
+        values[0] = 1.0
+        at = _look_up(model, x, at, code, values, 0, 1)
+        step, row = uint32(4 + 2 * code[0]), uint32(code[3] - code[1])
+        for _ in range(code[1]):
+            values[row] = values[code[step]] * values[code[step + 1]]
+            step, row = uint32(step + 2), uint32(row + 1)
+        coef, pairs = model[at:], code[step:]
+        total = 0.0
+        for t in range(code[2]):
+            total += coef[t] * values[pairs[2 * t]] * values[pairs[2 * t + 1]]
+        out[output] = total + coef[code[2]]
+
+
+@compiled
+def evaluate_batch(model: Floats, X: Floats, out: Floats) -> None:
+    """`evaluate_point` for many points, a block at a time so that the products vectorise."""
+    total = np.empty(_LANES)
+    for output in range(out.shape[1]):
+        code, tables = _program(model, output)
+        values = np.ones((code[3], _LANES))
+        flat = values.reshape(-1)
+        for start in range(0, len(X), _LANES):
+            count, at = min(_LANES, len(X) - start), tables
+            for lane in range(count):
+                at = _look_up(model, X[start + lane], tables, code, flat, lane, _LANES)
+            step = 4 + 2 * code[0]
+            for row in range(code[3] - code[1], code[3]):
+                left, right = code[step], code[step + 1]
+                for lane in range(count):
+                    values[row, lane] = values[left, lane] * values[right, lane]
+                step += 2
+            for lane in range(count):
+                total[lane] = 0.0
+            for t in range(code[2]):
+                coef, left, right = model[at + t], code[step + 2 * t], code[step + 2 * t + 1]
+                for lane in range(count):
+                    total[lane] += coef * values[left, lane] * values[right, lane]
+            for lane in range(count):
+                out[start + lane, output] = total[lane] + model[at + code[2]]
+
+
+def _evaluate_pointers(model: Any, x: Any, out: Any) -> None:
+    evaluate_point(
+        carray(model, int(model[0])), carray(x, int(model[1])), carray(out, int(model[2]))
+    )
+
+
+@cache
+def point_callback() -> Any:
+    """`evaluate_point` as the C function void(double* model, double* x, double* out)."""
+    return compiled_callback(_evaluate_pointers, f"void({', '.join(['CPointer(float64)'] * 3)})")

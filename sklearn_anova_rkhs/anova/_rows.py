@@ -1,0 +1,81 @@
+"""One output's training rows, visited in blocks so that memory does not grow with their number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._typing import Floats, Ints
+from ._dictionary import Dictionary, features
+
+BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that least squares needs of weighted features F and response y."""
+
+    gram: Floats  # F F'
+    cross: Floats  # F y
+    square: float  # y'y
+    n_rows: int
+
+    def take(self, terms: Ints) -> "Moments":
+        return Moments(self.gram[np.ix_(terms, terms)], self.cross[terms], self.square, self.n_rows)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Distinct points in a seeded order, so that the first few are a fair sample of all."""
+
+    dictionary: Dictionary
+    X: Floats
+    y: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, which: slice | Ints) -> "Rows":
+        return Rows(self.dictionary, self.X[which], self.y[which], self.weights[which])
+
+    def head(self, count: int) -> "Rows":
+        return self if count >= len(self) else self.take(slice(count))
+
+    @cached_property
+    def _root_weights(self) -> Floats:
+        return np.sqrt(self.weights / self.weights.mean())
+
+    @cached_property
+    def _kept_values(self) -> Floats:
+        return self.dictionary.values(self.X)
+
+    def refresh(self, factors: Ints) -> None:
+        """Follow a change in these factors' tables."""
+        if len(self) <= BLOCK_ROWS:
+            self.dictionary.values(self.X, factors, self._kept_values)
+
+    def blocks(self, factors: Ints | None) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Factor values, root weights, and the response times the root weights."""
+        if len(self) <= BLOCK_ROWS:
+            yield self._kept_values, self._root_weights, self._root_weights * self.y
+            return
+        factors = None if factors is None else np.unique(factors)
+        for start in range(0, len(self), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            root = self._root_weights[block]
+            yield self.dictionary.values(self.X[block], factors), root, root * self.y[block]
+
+    def designs(self, terms: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """Weighted features, (terms, rows), and weighted response."""
+        for values, root, y in self.blocks(terms):
+            yield features(values, terms, root), y
+
+    def moments(self, terms: Ints) -> Moments:
+        gram, cross, square = np.zeros((len(terms), len(terms))), np.zeros(len(terms)), 0.0
+        for design, y in self.designs(terms):
+            gram += design @ design.T
+            cross += design @ y
+            square += y @ y
+        return Moments(gram, cross, square, len(self))

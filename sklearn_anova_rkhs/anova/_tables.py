@@ -1,0 +1,49 @@
+"""Functions of one input, held as values on an even grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Floats
+from ..input_laws import InputLaw
+from ..input_scaling import InputScale
+from ._loops import N_KNOTS, N_STEPS, interpolate
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The stretch of an input's unit scale that its tables cover."""
+
+    scale: InputScale
+    start: float
+    stop: float
+
+    @property
+    def knots(self) -> Floats:
+        return self.start + (self.stop - self.start) / N_STEPS * np.arange(-1, N_KNOTS - 1)
+
+    @property
+    def numbers(self) -> Floats:
+        return np.array([self.scale.low, self.scale.width, self.scale.bend, self.start, self.stop])
+
+    def evaluate(self, table: Floats, x: Floats) -> Floats:
+        """The (len(x), functions) values of a table, at x in the input's own units."""
+        out = np.empty((len(x), table.shape[1]))
+        interpolate(np.array(x, dtype=np.float64), self.numbers, np.ascontiguousarray(table), out)
+        return out
+
+    def centre(self, table: Floats, law: InputLaw) -> Floats:
+        """The table less each function's mean under the law."""
+        return table - law.weights @ self.evaluate(table, law.nodes)
+
+
+def covering_grid(scale: InputScale, law: InputLaw, levels: Floats) -> Grid:
+    """A grid over the data, the law, and the margin where more data like these would fall."""
+    unit = scale(levels)
+    reach = scale(law.nodes[[0, -1]])
+    depth = min(4, len(unit) - 1)
+    margins = np.minimum(2 * np.array([unit[depth], 1 - unit[-1 - depth]]), 0.5)
+    # One data range on each side holds all but the farthest tail of an unbounded law.
+    start = max(min(reach[0], 0.0 if reach[0] < 0 else -margins[0]), -1.0)
+    stop = min(max(reach[1], 1.0 if reach[1] > 1 else 1 + margins[1]), 2.0)
+    return Grid(scale, float(start), float(stop))
