@@ -55,7 +55,7 @@ def factor_moments(part: ProductSum, laws: Sequence[InputLaw]) -> Moments:
         means[:, a] = np.append(mean, 1)[terms[:, a]]
         varies[:, a] = np.append(deviation > 0, False)[terms[:, a]]
         if root.shape[1] > 2 * len(root):
-            root = np.linalg.qr(root.T, mode="r").T
+            root = np.transpose(np.linalg.qr(root.T, mode="r"))
         roots[a] = np.vstack([root, np.zeros(root.shape[1])])
     return Moments(order, terms, means, varies, roots)
 

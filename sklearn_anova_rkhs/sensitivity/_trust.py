@@ -1,7 +1,7 @@
 """Warnings for indices that should not be taken at face value."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _STRONG_CORRELATION = 0.5
 _MARGIN = 0.15  # of the training range, over which a model extrapolates well enough
 
 
-def warn(messages: Iterator[str]) -> None:
+def warn(messages: Iterable[str]) -> None:
     """Warn, on behalf of the public function that calls this one."""
     for message in messages:
         warnings.warn(message, UserWarning, stacklevel=3)

@@ -1,0 +1,54 @@
+"""The map of where PRCC and the total Sobol' index move together."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from ._axes import add_legend
+from ._panels import by_output, chosen_outputs, draw_cells, get_panels, time_label
+
+if TYPE_CHECKING:
+    from ..sensitivity import AgreementResult
+
+_COLOURS = {"Opposite": "#D55E00", "Only one changes": "#F3EEDD", "Agree": "#56A0CE"}
+_MOST_OUTLINED = 40
+
+
+class AgreementDisplay:
+    """A plot of the result of `trend_agreement`: a cell for each input and step in time.
+
+    A step is drawn at the later of its two times.
+
+    Parameters
+    ----------
+    result : AgreementResult
+
+    Attributes
+    ----------
+    ax_ : Axes, or ndarray of Axes for several outputs
+    figure_ : Figure
+    """
+
+    def __init__(self, result: "AgreementResult") -> None:
+        self.result = result
+
+    def plot(self, ax: Any = None, *, output: Any = None) -> Self:
+        """Draw a panel for each output, or for the one `output`, given by name or position."""
+        result = self.result
+        outputs, names = chosen_outputs(result, output), result["names"]
+        labels = by_output(result, result["agreement"])
+        panels = get_panels(ax, [result.output_names[j] for j in outputs], len(names))
+        style: dict[str, Any] = {"cmap": ListedColormap(list(_COLOURS.values()))}
+        if labels.shape[1] <= _MOST_OUTLINED:
+            style |= {"edgecolors": "white", "linewidth": 0.5}
+        for panel, j in zip(panels, outputs, strict=True):
+            draw_cells(panel, labels[..., j], names, result.times, vmin=-1.5, vmax=1.5, **style)
+            panel.set_xlabel(time_label(result.times))
+        swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in _COLOURS.values()]
+        where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        add_legend(panels[-1], swatches[::-1], list(_COLOURS)[::-1], **where)
+        self.ax_: Any = panels[0] if len(panels) == 1 else np.array(panels)
+        self.figure_ = panels[0].figure
+        return self

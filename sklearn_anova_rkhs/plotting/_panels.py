@@ -1,0 +1,107 @@
+"""The layout that the sensitivity plots share: a panel for each output, a row for each input."""
+
+from typing import TYPE_CHECKING, Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.dates import ConciseDateFormatter
+
+from .._typing import Floats
+from .._validation import listed
+from ._axes import literal
+
+if TYPE_CHECKING:
+    from ..sensitivity._results import SensitivityResult
+
+MOST_PANELS = 12
+_PANELS_ACROSS = 3
+_MOST_TICKS = 25
+_ROW_INCHES = 0.2
+
+
+def chosen_outputs(result: "SensitivityResult", output: Any) -> list[int]:
+    """The positions of the outputs to draw: all, or one given by name or position."""
+    names = result.output_names
+    if output is None:
+        return list(range(len(names)))
+    if str(output) in names:
+        return [names.index(str(output))]
+    if output in range(len(names)):
+        return [int(output)]
+    raise ValueError(f"There is no output {output!r}. Choose from {listed(names)}.")
+
+
+def by_output(result: "SensitivityResult", values: Floats) -> Floats:
+    """`values` as (inputs, times, outputs)."""
+    return values.reshape(len(values), -1, len(result.output_names))
+
+
+def get_panels(ax: Any, titles: list[str], n_rows: int | None) -> list[Axes]:
+    """The given axes, or those of a new figure with room for `n_rows` named rows."""
+    if ax is None and len(titles) <= MOST_PANELS:
+        across = min(len(titles), _PANELS_ACROSS)
+        down = -(-len(titles) // across)
+        height = 3.6 if n_rows is None else max(2.6, 1.3 + _ROW_INCHES * min(n_rows, 150))
+        size = (2.4 + 4.2 * across, height * down)
+        figure = plt.figure(figsize=size, layout="constrained")
+        ax = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+        for unused in ax[len(titles) :]:
+            unused.remove()
+        ax = ax[: len(titles)]
+    panels = [] if ax is None else list(np.ravel(ax))
+    if len(panels) != len(titles):
+        raise ValueError(
+            f"There are {len(titles)} outputs to draw ({listed(titles)}). Choose one with "
+            "`output`, or pass as `ax` one axes for each."
+        )
+    for panel, title in zip(panels, titles, strict=True):
+        if title != "y":
+            panel.set_title(literal(title))
+    return panels
+
+
+def name_rows(ax: Axes, names: list[str]) -> None:
+    """Name the rows from the top down, in type small enough that they do not touch."""
+    points = 72 * ax.get_window_extent().height / ax.figure.dpi / len(names)
+    size = float(np.clip(0.85 * points, 3, plt.rcParams["font.size"]))
+    ax.set_yticks(range(len(names)), [literal(name) for name in names])
+    ax.tick_params(axis="y", labelsize=size, length=0)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def place_columns(ax: Axes, labels: pd.Index) -> tuple[Any, Any]:
+    """Increasing positions along the x axis, and the order that puts columns there."""
+    if labels.dtype.kind == "m":
+        labels = labels / pd.Timedelta(days=1)
+    if labels.dtype.kind not in "iufM":
+        shown = range(0, len(labels), -(-len(labels) // _MOST_TICKS))
+        ax.set_xticks(shown, [literal(labels[j]) for j in shown], rotation=90)
+        return np.arange(len(labels)), np.arange(len(labels))
+    order = labels.argsort()
+    if labels.dtype.kind == "M":
+        ax.xaxis_date(labels.tz)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator(), labels.tz))
+    return np.asarray(ax.convert_xunits(labels[order])), order
+
+
+def draw_cells(
+    ax: Axes, values: Floats, names: list[str], columns: pd.Index, **style: Any
+) -> QuadMesh:
+    """A row of coloured cells for each input. Undefined cells are grey."""
+    x, order = place_columns(ax, columns)
+    half = np.diff(x) / 2 if len(x) > 1 else np.array([0.5])
+    edges = np.concatenate([[x[0] - half[0]], x[:-1] + half[: len(x) - 1], [x[-1] + half[-1]]])
+    mesh = ax.pcolormesh(
+        edges, np.arange(len(names) + 1) - 0.5, values[:, order], rasterized=True, **style
+    )
+    ax.set_facecolor("0.75")
+    name_rows(ax, names)
+    return mesh
+
+
+def time_label(times: pd.Index) -> str:
+    """What to write under an axis of these times."""
+    return "Time, days" if times.dtype.kind == "m" else "Time"

@@ -1,0 +1,167 @@
+"""The two-stage study of Chen et al. (2019): coarse windows of time, then fine ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from .. import gp
+from .._typing import Floats, Ints, Problem
+from .._validation import check_numbers
+from ..design_points import distinct_rows
+from ._agreement import AgreementResult, trend_agreement
+from ._prcc import PRCCResult, prcc
+from ._responses import read_responses
+from ._results import SobolResult
+from ._sobol import sobol_indices
+
+Windows: TypeAlias = int | Sequence[tuple[Any, Any]]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The analysis of one set of windows. In its results, a window's time is its mean time.
+
+    Attributes
+    ----------
+    windows : list of (first, last)
+        The first and last time in each window.
+    model : estimator
+        Fitted to each run's mean over each window.
+    sobol : SobolResult
+    X, means : array-like
+        What the model was fitted to.
+    names : list of str
+        The name of each input.
+    """
+
+    windows: list[tuple[Any, Any]]
+    model: Any
+    sobol: SobolResult
+    X: Any
+    means: pd.DataFrame
+    names: list[str]
+
+    @property
+    def prcc(self) -> PRCCResult:
+        """PRCC in each window. Replicates are averaged first: they are one design point."""
+        points, position = distinct_rows(check_numbers(self.X, "X"))
+        return prcc(pd.DataFrame(points, columns=self.names), self.means.groupby(position).mean())
+
+    @property
+    def agreement(self) -> AgreementResult:
+        """`trend_agreement` of the two analyses."""
+        return trend_agreement(self.sobol, self.prcc)
+
+
+@dataclass(frozen=True)
+class MultiresolutionResult:
+    """The `coarse` stage, and the `fine` one inside the coarse window at position `zoom`."""
+
+    coarse: Stage
+    fine: Stage
+    zoom: int
+
+
+def multiresolution_sobol(
+    X: ArrayLike,
+    Y: ArrayLike,
+    problem: Problem | None = None,
+    *,
+    windows: Windows = 3,
+    zoom: int | None = None,
+    fine_windows: Windows = 10,
+    times: Any = None,
+    estimator: Any = None,
+) -> MultiresolutionResult:
+    """Sobol' indices of each run's mean over coarse windows, then over fine ones inside one.
+
+    Parameters
+    ----------
+    X : array-like of shape (runs, inputs)
+        Rows with equal inputs are replicates.
+    Y : array-like of shape (runs, times) or (runs, times, outputs)
+        Or a DataFrame whose columns are times or (output, time) pairs. No cell may be missing.
+    problem : dict, optional
+        A SALib problem. The default law is the design's own, which for an orthogonal array is
+        its few levels and not the range between them.
+    windows, fine_windows : int or sequence of (first, last)
+        A number of windows with equal numbers of times, or each window's times, ends included.
+    zoom : int, optional
+        The position, from 0, of the coarse window to refine. By default the one that holds
+        `fine_windows` if those are listed, else the one with the largest share of variance.
+    times : array-like of shape (times,), optional
+        By default the column labels, or 0, 1, 2, ...
+    estimator : regressor, optional
+        Cloned for each stage. The default is `SpaceTimeGPRegressor`.
+
+    Returns
+    -------
+    MultiresolutionResult
+    """
+    values, responses = read_responses(Y, times)
+    if values.ndim < 2 or (responses.times is None and isinstance(Y, pd.DataFrame)):
+        raise ValueError("Y needs a column for each time, labelled by it or listed in `times`.")
+    labels = pd.RangeIndex(values.shape[1]) if responses.times is None else responses.times
+    order = labels.argsort()
+    values, labels = values[:, order], labels[order]
+    outputs = responses.output_names if values.ndim == 3 else None
+
+    def stage(members: list[Ints]) -> Stage:
+        means = _window_means(values, labels, members, outputs)
+        model = (gp.SpaceTimeGPRegressor() if estimator is None else clone(estimator)).fit(X, means)
+        centres = means.columns.unique(-1)
+        sobol = sobol_indices(model, problem, times=centres)
+        spans = [tuple(labels[[member[0], member[-1]]].tolist()) for member in members]
+        names = sobol["names"] if problem is None else [str(name) for name in problem["names"]]
+        return Stage(spans, model, sobol, X, means, names)
+
+    members = _split(labels, np.arange(len(labels)), windows, "windows")
+    if zoom is not None and not (isinstance(zoom, Integral) and 0 <= zoom < len(members)):
+        raise ValueError(f"zoom must be a position from 0 to {len(members) - 1}, not {zoom!r}.")
+    coarse = stage(members)
+    if zoom is None:
+        zoom = _default_zoom(coarse, labels, members, fine_windows)
+    fine = stage(_split(labels, members[zoom], fine_windows, "fine_windows"))
+    return MultiresolutionResult(coarse, fine, zoom)
+
+
+def _split(labels: pd.Index, within: Ints, windows: Any, name: str) -> list[Ints]:
+    """The positions, among `within`, of the times in each window."""
+    if isinstance(windows, Integral) and int(windows) >= 1:
+        return np.array_split(within, min(int(windows), len(within)))
+    if np.ndim(windows) != 2 or np.shape(windows)[1] != 2:
+        raise ValueError(f"{name} must be a positive number or (first, last) pairs, not {windows}.")
+    members = [np.flatnonzero((labels >= first) & (labels <= last)) for first, last in windows]
+    for window, member in zip(windows, members, strict=True):
+        if not len(member) or not np.isin(member, within).all():
+            raise ValueError(
+                f"Each of {name} must hold some of the times from {labels[within[0]]} to "
+                f"{labels[within[-1]]} and no others, but one is {tuple(window)}."
+            )
+    if (np.diff([member[[0, -1]] for member in members], axis=0) <= 0).any():
+        raise ValueError(f"Each of {name} must start and end later than the one before it.")
+    return members
+
+
+def _window_means(
+    values: Floats, labels: pd.Index, members: list[Ints], outputs: list[str] | None
+) -> pd.DataFrame:
+    means = np.stack([values[:, member].mean(axis=1) for member in members], axis=-1)
+    centres = pd.Index([labels[member].to_series().mean() for member in members])
+    columns = centres if outputs is None else pd.MultiIndex.from_product([outputs, centres])
+    return pd.DataFrame(means.reshape(len(means), -1), columns=columns)
+
+
+def _default_zoom(coarse: Stage, labels: pd.Index, members: list[Ints], fine: Windows) -> int:
+    if not isinstance(fine, Integral):
+        wanted = np.concatenate(_split(labels, np.arange(len(labels)), fine, "fine_windows"))
+        return int(np.argmax([np.isin(wanted, member).sum() for member in members]))
+    variance = coarse.sobol.variance.reshape(len(members), -1)
+    shares = variance / np.where(variance.any(axis=0), variance.sum(axis=0), 1)
+    return int(shares.sum(axis=1).argmax())
