@@ -1,0 +1,1 @@
+"""From a community's description to its compiled equations, and their integration."""

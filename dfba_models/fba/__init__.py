@@ -1,0 +1,1 @@
+"""Flux balance analysis as a function of uptake limits."""

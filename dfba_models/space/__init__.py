@@ -1,0 +1,1 @@
+"""A community on a grid, with diffusion and flow."""
