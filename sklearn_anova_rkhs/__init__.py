@@ -1,5 +1,7 @@
 """Fast metamodels of slow simulators, with exact Sobol' indices."""
 
 from .anova import AnovaRKHSRegressor, anova_rkhs_path
+from .gp import SpaceTimeGPRegressor
+from .model_selection import DesignKFold
 
-__all__ = ["AnovaRKHSRegressor", "anova_rkhs_path"]
+__all__ = ["AnovaRKHSRegressor", "DesignKFold", "SpaceTimeGPRegressor", "anova_rkhs_path"]

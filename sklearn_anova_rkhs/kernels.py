@@ -4,20 +4,20 @@ import numpy as np
 
 from ._typing import Floats
 
-STATIONARY_KERNELS = ("matern12", "matern32", "matern52", "gaussian")
+# (a, b, c, d) in k(r) = (1 + a r + b r^2) exp(-c r - d r^2)
+KERNEL_SHAPES = {
+    "matern12": (0.0, 0.0, 1.0, 0.0),
+    "matern32": (3**0.5, 0.0, 3**0.5, 0.0),
+    "matern52": (5**0.5, 5 / 3, 5**0.5, 0.0),
+    "gaussian": (0.0, 0.0, 0.0, 0.5),
+}
+STATIONARY_KERNELS = tuple(KERNEL_SHAPES)
 
 
 def correlation(kernel: str, distance: Floats) -> Floats:
     """A stationary kernel at distances >= 0, measured in length scales."""
-    if kernel == "gaussian":
-        return np.exp(-0.5 * distance**2)
-    if kernel == "matern12":
-        return np.exp(-distance)
-    if kernel == "matern32":
-        r = np.sqrt(3) * distance
-        return (1 + r) * np.exp(-r)
-    r = np.sqrt(5) * distance
-    return (1 + r + r**2 / 3) * np.exp(-r)
+    a, b, c, d = KERNEL_SHAPES[kernel]
+    return (1 + distance * (a + b * distance)) * np.exp(-distance * (c + d * distance))
 
 
 def gram(kernel: str, u: Floats, v: Floats, length_scale: float) -> Floats:

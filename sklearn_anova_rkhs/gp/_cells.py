@@ -1,0 +1,64 @@
+"""Replicate means and variances, for each design point and time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from .._typing import Bools, Floats
+from ._runs import Runs
+
+_POOLED = 12
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Tables of design points by times. `mean` is NaN where `counts` is 0."""
+
+    points: Floats  # (n, inputs) on the unit scale
+    times: Floats  # (T,) increasing
+    mean: Floats
+    variance: Floats  # between replicates; 0 without two of them
+    counts: Floats
+
+    @property
+    def seen(self) -> Bools:
+        return self.counts > 0
+
+
+def summarise(runs: Runs, points: Floats) -> Cells:
+    """Reduce the replicates at each of `points`, which `runs.design` indexes."""
+    designs, starts, sizes = np.unique(runs.design, return_index=True, return_counts=True)
+    mean, variance, counts = np.zeros((3, len(designs), len(runs.times)))
+    for size in np.unique(sizes):
+        chosen = sizes == size
+        # Sorted, so that round-off does not depend on the order of the rows.
+        block = np.sort(runs.values[starts[chosen, None] + np.arange(size)], axis=1)
+        lowest, count = block[:, 0].copy(), (~np.isnan(block)).sum(axis=1)
+        block -= lowest[:, None]
+        shift = np.nansum(block, axis=1) / np.maximum(count, 1)
+        block -= shift[:, None]
+        variance[chosen] = np.nansum(block**2, axis=1) / np.maximum(count - 1, 1)
+        mean[chosen], counts[chosen] = lowest + shift, count
+    return Cells(points[designs], runs.times, mean, variance, counts)
+
+
+def time_average(table: Floats, weights: Floats | Bools) -> Floats:
+    """Each time's weighted mean over the rows, pooled with its neighbours' where they are few."""
+    total, mass = np.where(weights > 0, table * weights, 0).sum(axis=0), weights.sum(axis=0)
+    few = min(_POOLED, len(table) / 2)
+    reach = int(2 * few / max(np.mean(mass), 0.1))
+    window = np.bartlett(2 * reach + 3)
+    total = np.where(mass < few, convolve1d(total, window, mode="constant"), total)
+    mass = np.where(mass < few, convolve1d(mass * 1.0, window, mode="constant"), mass)
+    known = np.flatnonzero(mass > 0)
+    return np.interp(np.arange(len(mass)), known, total[known] / mass[known])
+
+
+def fill_gaps(table: Floats, times: Floats) -> Floats:
+    """Replace NaN along each row by linear interpolation, holding the end values."""
+    filled = table.copy()
+    for row in np.flatnonzero(np.isnan(table).any(axis=1)):
+        seen = ~np.isnan(table[row])
+        filled[row] = np.interp(times, times[seen], table[row, seen]) if seen.any() else 0
+    return filled

@@ -1,0 +1,207 @@
+"""Fit the separable model by maximum likelihood, with the solver that suits its cells."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._typing import Bools, Floats
+from ..input_scaling import InputScale, choose_scale
+from ._cells import Cells, fill_gaps
+from ._kernel import ProductKernel
+from ._limits import SPARSE, require_separable_times
+from ._search import JITTER, minimise
+from ._separable import Hyperparameters, SeparableSurface, Trend
+from ._solvers import DenseSolver, IterativeSolver, KroneckerSolver, System, product_noise
+from ._surface import LeftOut
+
+_MOST_SPLINES = 20
+_MOST_SEARCHED = 400  # design points, and times
+_LEAST_NOISE = 1e-8
+
+
+@dataclass(frozen=True)
+class SeparableSettings:
+    kernel: str
+    time_kernel: str
+    trend: str
+    mu: float | None
+    fits_noise: bool  # false if the noise given is the noise itself, and not a pattern
+    scales_times: bool  # whether each time is brought to a similar variance
+    dense_cells: int  # the most that the dense solver takes when the iterative one could
+
+
+@dataclass(frozen=True)
+class Table:
+    """The standardised data of the separable model."""
+
+    points: Floats  # (n, inputs)
+    times: Floats  # (T, 1) on the unit scale
+    values: Floats  # (n, T)
+    seen: Bools
+    noise: Floats  # (n, T)
+    trend: Trend
+
+    def system(self, parameters: Hyperparameters) -> System:
+        inputs = parameters.kernel(self.points, self.points)
+        inputs.flat[:: len(inputs) + 1] += parameters.mu + JITTER
+        return System(
+            parameters.variance * inputs,
+            parameters.time_kernel(self.times, self.times),
+            parameters.noise * self.noise,
+            self.trend(self.times[:, 0]),
+            self.values,
+            self.seen,
+        )
+
+
+def fit_separable(
+    cells: Cells, noise: Floats, settings: SeparableSettings
+) -> tuple[SeparableSurface, LeftOut, Floats]:
+    """The model, its leave-one-out errors, and the table with its missing cells predicted."""
+    require_separable_times(len(cells.times))
+    seen, grid = cells.seen, cells.times
+    on_grid = seen.mean() >= SPARSE
+    guess = fill_gaps(cells.mean, grid)
+    offset = np.full(len(grid), cells.mean[seen].mean())
+    if on_grid and settings.trend == "time":
+        offset = guess.mean(axis=0)
+    scale = np.full(len(grid), (cells.mean - offset)[seen].std() or 1.0)
+    if on_grid and settings.scales_times:
+        scale = guess.std(axis=0) + scale / 20
+    noise = noise / scale**2
+    noise = np.maximum(noise / noise[seen].mean() if settings.fits_noise else noise, _LEAST_NOISE)
+    time_scale = choose_scale(grid) if len(grid) > 1 else InputScale(grid[0], np.inf)
+    unit = time_scale(grid)
+    trend = _choose_trend(unit, seen, settings.trend)
+    table = Table(cells.points, unit[:, None], (guess - offset) / scale, seen, noise, trend)
+
+    kind = choose_solver(table, settings.dense_cells)
+    parameters = _maximise(table, kind, settings, _first_guess(table, settings))
+    solver = kind(table.system(parameters))
+    if isinstance(solver, IterativeSolver) and not seen.all():
+        table = replace(table, values=np.where(seen, table.values, solver.completed))
+        parameters = _maximise(table, kind, settings, parameters)
+        solver = kind(table.system(parameters))
+
+    noise = parameters.noise * np.where(seen, noise, np.outer(*product_noise(noise, seen)))
+    surface = SeparableSurface(
+        parameters, solver, cells.points, grid, time_scale, trend, offset, scale, noise
+    )
+    filled = cells.mean
+    if on_grid and not seen.all():
+        own = solver.weights @ parameters.time_kernel(table.times, table.times)
+        own *= parameters.variance * parameters.mu * scale
+        filled = np.where(seen, cells.mean, surface.mean(cells.points, grid) + own)
+    errors, variance = solver.leave_one_out()
+    return surface, LeftOut(np.where(seen, errors * scale, np.nan), variance * scale**2), filled
+
+
+def choose_solver(table: Table, dense_cells: int) -> type:
+    """Kronecker where it is exact; else dense for few or scattered cells; else iterative."""
+    product = np.outer(*product_noise(table.noise, table.seen))
+    if table.seen.all() and np.allclose(table.noise, product, rtol=1e-9, atol=0):
+        return KroneckerSolver
+    if table.seen.sum() <= dense_cells or table.seen.mean() < SPARSE:
+        return DenseSolver
+    return IterativeSolver
+
+
+def loss_and_gradient(
+    table: Table, parameters: Hyperparameters, kind: type
+) -> tuple[float, Floats]:
+    """Minus the log-likelihood, and its derivatives for the logarithms that `_pack` lists."""
+    system = table.system(parameters)
+    solver = kind(system)
+    by_inputs, by_times, by_noise = solver.slopes()
+    weighted = by_inputs * system.input_covariance
+    return solver.loss, np.hstack(
+        [
+            2 * parameters.kernel.gradient(table.points, weighted)[0],
+            2 * parameters.time_kernel.gradient(table.times, by_times * system.time_covariance)[0],
+            weighted.sum(),
+            np.trace(by_inputs) * parameters.variance * parameters.mu,
+            np.sum(by_noise * system.noise),
+        ]
+    )
+
+
+def _choose_trend(unit: Floats, seen: Bools, trend: str) -> Trend:
+    """A free value at each time that runs share, else a few splines. Left-out fits need spares."""
+    shared = seen.sum(axis=0) >= min(3, len(seen))
+    if trend == "constant":
+        return Trend.through(unit[:1])
+    if shared.all():
+        return Trend.through(unit)
+    if seen.mean() >= SPARSE and shared.any():
+        return Trend.through(unit[shared])
+    n_splines = int(np.clip(min(seen.sum() ** 0.5, len(unit) / 4), 1, _MOST_SPLINES))
+    return Trend.through(np.quantile(unit, np.linspace(0, 1, n_splines)))
+
+
+def _first_guess(table: Table, settings: SeparableSettings) -> Hyperparameters:
+    inputs = np.flatnonzero(np.ptp(table.points, axis=0) > 0)
+    return Hyperparameters(
+        ProductKernel.plain(settings.kernel, inputs, np.full(len(inputs), len(inputs) ** 0.5 / 2)),
+        ProductKernel.plain(settings.time_kernel, np.array([0]), np.array([0.2])),
+        1.0,
+        0.02 if settings.mu is None else settings.mu,
+        0.02 if settings.fits_noise else 1.0,
+    )
+
+
+def _pack(parameters: Hyperparameters) -> Floats:
+    scalars = [parameters.variance, max(parameters.mu, JITTER), parameters.noise]
+    return np.log(np.hstack([parameters.kernel.lengths, parameters.time_kernel.lengths, scalars]))
+
+
+def _maximise(
+    table: Table, kind: type, settings: SeparableSettings, start: Hyperparameters
+) -> Hyperparameters:
+    table = _searched_part(table, kind, settings)
+    kind = KroneckerSolver if kind is IterativeSolver else kind
+    everything, n_lengths = _pack(start), len(start.kernel.inputs) + 1
+    free = np.array([True] * (n_lengths + 1) + [settings.mu is None, settings.fits_noise])
+    low = np.log([5e-3] * n_lengths + [1e-6, JITTER, _LEAST_NOISE])
+    high = np.log([1e3] * n_lengths + [1e3, 1e3, 1e2])
+    size = np.sqrt(table.seen.sum())  # keeps the first step, which is the gradient, modest
+
+    def unpack(logs: Floats) -> Hyperparameters:
+        everything[free] = logs
+        *lengths, time_length, variance, mu, noise = np.exp(everything)
+        return Hyperparameters(
+            replace(start.kernel, lengths=np.array(lengths)),
+            replace(start.time_kernel, lengths=np.array([time_length])),
+            variance,
+            mu if settings.mu is None else settings.mu,
+            noise,
+        )
+
+    def objective(logs: Floats) -> tuple[float, Floats]:
+        try:
+            loss, gradient = loss_and_gradient(table, unpack(logs), kind)
+        except np.linalg.LinAlgError:
+            return 1e30, np.zeros(len(logs))
+        return loss / size**2, gradient[free] / size**2
+
+    tolerance = (1e-3 if settings.scales_times else 1e-5) / size
+    return unpack(minimise(objective, everything[free], low[free], high[free], tolerance)[0])
+
+
+def _searched_part(table: Table, kind: type, settings: SeparableSettings) -> Table:
+    """An evenly thinned table, on which the likelihood is cheap enough to be maximised."""
+    seen = table.seen
+    if kind is DenseSolver:
+        cells = np.flatnonzero(seen)
+        kept = np.random.default_rng(0).permutation(cells)[: max(settings.dense_cells, 800)]
+        seen = np.zeros_like(seen)
+        seen.flat[kept] = True
+        rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))
+    else:
+        rows, columns = (
+            np.linspace(0, size - 1, min(size, _MOST_SEARCHED)).astype(np.int64)
+            for size in seen.shape
+        )
+    block = np.ix_(rows, columns)
+    trend = _choose_trend(table.times[columns, 0], seen[block], settings.trend)
+    parts = table.values[block], seen[block], table.noise[block]
+    return Table(table.points[rows], table.times[columns], *parts, trend)

@@ -1,0 +1,52 @@
+"""Size limits, checked before memory is taken."""
+
+MOST_DESIGNS = 4000
+MOST_PAIRS = 50_000_000  # outputs x design points^2
+MOST_CELLS = 30_000_000
+MOST_SCATTERED = 5000
+MOST_SAMPLED = 5000
+SPARSE = 0.25  # a table with a smaller share of its cells filled is not treated as a grid
+FEWEST_TO_RESAMPLE = 12
+
+
+def require_designs(n_designs: int, n_outputs: int) -> None:
+    most = min(MOST_DESIGNS, int((MOST_PAIRS / n_outputs) ** 0.5))
+    if n_designs > most:
+        raise ValueError(
+            f"X has {n_designs:,} distinct design points, and the limit for {n_outputs} "
+            f"output(s) is {most:,}. Pass n_obs={most} or less to learn from a subset. If each "
+            "row is one time of a run, pass time_column."
+        )
+
+
+def require_cells(n_runs: int, n_times: int) -> None:
+    if n_runs * n_times > MOST_CELLS:
+        raise ValueError(
+            f"{n_runs:,} runs x {n_times:,} times are past the limit of {MOST_CELLS:,} values an "
+            "output. Lower n_obs, or keep fewer times."
+        )
+
+
+def require_scattered(n_cells: int) -> None:
+    if n_cells > MOST_SCATTERED:
+        raise ValueError(
+            f"{n_cells:,} values lie at times that few runs share, with under "
+            f"{FEWEST_TO_RESAMPLE} to a run. The limit is {MOST_SCATTERED:,}. Lower n_obs, or "
+            "round the times so that runs share them."
+        )
+
+
+def require_separable_times(n_times: int) -> None:
+    if n_times > MOST_SCATTERED:
+        raise ValueError(
+            f"The separable model takes at most {MOST_SCATTERED:,} times, not {n_times:,}. Keep "
+            "fewer, or leave time_kernel, trend and noise at their defaults."
+        )
+
+
+def require_sampled(n_points: int, n_times: int) -> None:
+    if max(n_points, n_times) > MOST_SAMPLED:
+        raise ValueError(
+            f"sample_y draws jointly at no more than {MOST_SAMPLED:,} distinct inputs and as many "
+            f"times, not {n_points:,} and {n_times:,}. Pass fewer rows of X at a time."
+        )

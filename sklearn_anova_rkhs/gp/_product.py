@@ -1,0 +1,149 @@
+"""Write a fitted output as a sum of products of one-input functions, for exact Sobol' indices."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.linalg import solve, solve_triangular, svd
+
+from .._typing import Floats, Ints
+from ..product_form import NO_FACTOR, ProductForm, ProductSum
+from ..time_labels import read_labels
+from ..training_inputs import TrainingInputs
+from ._curves import linear_at_times
+from ._kriging import pivoted_cholesky
+from ._layout import Layout
+from ._output import OutputModel
+from ._surface import Expansion
+
+_MOST_EXACT_TERMS = 600
+_EXACT, _PRUNED = 1e-7, 2e-3  # error allowed at each time, as a share of the response's deviation
+_PROBES = 384
+_DRAWN_TERMS = 96
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """The kernel functions that stand for one expansion."""
+
+    expansion: Expansion
+    centres: Floats  # (m, inputs)
+    coef: Floats  # (m, q)
+    projection: Floats  # from values at the probes to coefficients of the leading centres
+
+
+def product_form(
+    models: list[OutputModel],
+    inputs: TrainingInputs,
+    layout: Layout,
+    times: Floats,
+    labels: Any,
+    transform: str | None,
+) -> ProductForm:
+    """The mean of every output at `times`, which the user knows by `labels`."""
+    responses = np.arange(len(times) * len(models)).reshape(len(times), -1).T
+    parts = [_product_sum(m, inputs, times, own) for m, own in zip(models, responses, strict=True)]
+    noise, r2 = np.stack(
+        [
+            linear_at_times(model.grid, np.array([model.noise_variance, model.cv_r2]), times)
+            for model in models
+        ],
+        axis=-1,
+    ).reshape(2, *layout.shape(len(times)))
+    return ProductForm(
+        parts=[part for part in parts if part is not None],
+        inputs=inputs,
+        shape=layout.shape(len(times)),
+        times=pd.Index(read_labels(labels)) if layout.has_times else None,
+        output_names=layout.output_names,
+        noise_variance=np.asarray(noise),
+        cv_r2=np.asarray(r2),
+        scale=transform or "original",
+    )
+
+
+def _product_sum(
+    model: OutputModel, inputs: TrainingInputs, times: Floats, responses: Ints
+) -> ProductSum | None:
+    """The responses at `times` that are not constant; None if there is none."""
+    varies = model.varies(times)
+    times, responses = times[varies], responses[varies]
+    parts = [part for part in model.surface.expansions(times) if len(part.kernel.inputs)]
+    if not parts or not len(times):
+        return None
+    probes = np.random.default_rng(0).random((_PROBES, len(inputs.names)))
+    values = np.sum([p.kernel(probes, p.points) @ p.coef @ p.loadings for p in parts], axis=0)
+    values -= values.mean(axis=0)
+    deviation = values.std(axis=0)
+    deviation[deviation == 0] = np.inf
+    is_small = sum(len(part.points) for part in parts) <= _MOST_EXACT_TERMS
+    tolerance = _EXACT if is_small else _PRUNED
+    directions = _leading_directions(values / deviation, tolerance)
+    mix = (directions / deviation).T
+    terms = [_choose_terms(part, probes, mix, directions, is_small) for part in parts]
+
+    table = np.full((sum(len(t.centres) for t in terms), len(inputs.names)), NO_FACTOR)
+    starts = np.cumsum([0] + [len(t.centres) for t in terms])
+    for start, chosen in zip(starts, terms, strict=False):
+        table[start : start + len(chosen.centres), chosen.expansion.kernel.inputs] = 0
+    table = np.where(table == 0, np.cumsum(table == 0, axis=0) - 1, NO_FACTOR)
+    error_mix = mix * np.sqrt(linear_at_times(model.grid, model.error_scale, times))[:, None]
+    return ProductSum(
+        responses=responses,
+        factors=partial(_factors, terms, inputs),
+        terms=table,
+        coef=np.vstack([chosen.coef for chosen in terms]),
+        loadings=directions * np.where(np.isinf(deviation), 0, deviation),
+        draw_coef=partial(_draw_coef, terms, probes, error_mix),
+    )
+
+
+def _leading_directions(values: Floats, tolerance: float) -> Floats:
+    """The fewest orthonormal rows that span each column of unit variance to within `tolerance`."""
+    _, sizes, directions = svd(values / np.sqrt(len(values)), full_matrices=False)
+    left_over = np.cumsum((sizes[:, None] * directions)[::-1] ** 2, axis=0)[::-1].max(axis=1)
+    return directions[: max(1, np.sum(left_over > tolerance**2))]
+
+
+def _choose_terms(
+    part: Expansion, probes: Floats, mix: Floats, directions: Floats, keep_all: bool
+) -> _Terms:
+    """Integration costs the square of the terms, and a smooth mean needs few of the points."""
+    factor, order = pivoted_cholesky(part.kernel(part.points, part.points), 1e-9)
+    centres, coef = part.points[order], (part.coef @ (part.loadings @ mix))[order]
+    cross, rank = part.kernel(probes, centres), factor.shape[1]
+    # In the Newton basis, dropping the last functions is interpolating at the first centres.
+    basis = solve_triangular(factor[:rank], cross[:, :rank].T, lower=True).T
+    newton, target = factor.T @ coef, cross @ coef
+    n_drawn = min(rank, _DRAWN_TERMS)
+    for size in [] if keep_all else [*range(n_drawn, rank, 32), rank]:
+        if ((target - basis[:, :size] @ newton[:size]) @ directions).std(axis=0).max() < _PRUNED:
+            coef = solve_triangular(factor[:size, :size], newton[:size], lower=True, trans="T")
+            break
+    drawn = basis[:, :n_drawn] - basis[:, :n_drawn].mean(axis=0)
+    fitted = solve(drawn.T @ drawn + 1e-8 * np.eye(n_drawn), drawn.T, assume_a="pos")
+    projection = solve_triangular(factor[:n_drawn, :n_drawn], fitted, lower=True, trans="T")
+    return _Terms(part, centres[: len(coef)], coef, projection)
+
+
+def _factors(terms: list[_Terms], inputs: TrainingInputs, a: int, values: Floats) -> Floats:
+    U = np.zeros((len(values), len(inputs.names)))
+    U[:, a] = inputs.scales[a](values)
+    kernels = [(t.expansion.kernel, t.centres) for t in terms if a in t.expansion.kernel.inputs]
+    return np.hstack([k.restricted(k.inputs == a)(U, centres) for k, centres in kernels])
+
+
+def _draw_coef(
+    terms: list[_Terms], probes: Floats, mix: Floats, n_draws: int, rng: Generator
+) -> Floats:
+    """Posterior errors are drawn over the whole input range, then fitted by least squares."""
+    draws = []
+    for chosen in terms:
+        errors = chosen.projection @ chosen.expansion.draw_errors(probes, n_draws, rng)
+        coef = np.tile(chosen.coef, (n_draws, 1, 1))
+        coef[:, : len(chosen.projection)] += errors @ (chosen.expansion.error_loadings @ mix)
+        draws.append(coef)
+    return np.concatenate(draws, axis=1)

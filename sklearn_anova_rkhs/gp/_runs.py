@@ -1,0 +1,159 @@
+"""Gather one output's values into a table of runs by times."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from .._typing import Bools, Floats, Ints
+from .._validation import is_constant
+from ._limits import FEWEST_TO_RESAMPLE, SPARSE, require_cells, require_scattered
+
+_MOST_KNOTS = 500
+_FEWEST_IN_ORDER = 5  # shuffled rows rise for two rows at a time, on average
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One row for each run, sorted by design point. NaN marks a missing cell."""
+
+    design: Ints  # (runs,)
+    times: Floats  # (times,) increasing
+    values: Floats  # (runs, times)
+    linked: bool = True  # false if a row only gathers replicates that may come from several runs
+
+
+def wide_runs(design: Ints, times: Floats, values: Floats) -> Runs:
+    """From a (runs, times) table."""
+    seen = ~np.isnan(values)
+    rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))
+    rows = rows[np.argsort(design[rows], stable=True)]
+    columns = columns[np.argsort(times[columns])]
+    values = values[np.ix_(rows, columns)]
+    if seen.sum() >= SPARSE * values.size:
+        return Runs(design[rows], times[columns], values)
+    run, column = np.nonzero(~np.isnan(values))
+    return _tabulate(design[rows], run, times[columns][column], values[run, column], True)
+
+
+def long_runs(design: Ints, times: Floats, values: Floats) -> Runs:
+    """From one value a row. The order of the rows shows which belong to one run, if anything."""
+    order = np.argsort(design, stable=True)
+    design, times, values = design[order], times[order], values[order]
+    occurrence = occurrences(design, times)
+    depth = np.zeros(design[-1] + 1, dtype=np.int64)
+    np.maximum.at(depth, design, occurrence + 1)
+
+    new_design, step = _changes(design), np.diff(times, prepend=times[0])
+    new_run = new_design | (step <= 0)
+    if new_run.sum() <= max(depth.sum(), len(times) / _FEWEST_IN_ORDER):
+        run, linked = np.cumsum(new_run) - 1, True
+    else:
+        run = (np.cumsum(depth) - depth)[design] + occurrence
+        full = np.bincount(design) == depth * np.bincount(design, occurrence == 0)
+        linked = bool(depth.max() == 1 or (full.all() and (new_design | (step >= 0)).all()))
+    order = np.lexsort([times, run])
+    order = order[~np.isnan(values[order])]
+    first = _changes(run[order])
+    return _tabulate(
+        design[order][first], np.cumsum(first) - 1, times[order], values[order], linked
+    )
+
+
+def occurrences(design: Ints, times: Floats) -> Ints:
+    """How many earlier rows have the same design point and time as each row."""
+    by_cell = np.lexsort([times, design])
+    new_cell = _changes(design[by_cell]) | _changes(times[by_cell])
+    counts = np.empty_like(design)
+    counts[by_cell] = np.arange(len(design)) - np.flatnonzero(new_cell)[np.cumsum(new_cell) - 1]
+    return counts
+
+
+def settle_ends(runs: Runs, after_end: str, name: str) -> Runs:
+    """Apply `after_end` to the runs that stop before the last time."""
+    if after_end == "missing" or not np.isnan(runs.values[:, -1]).any():
+        return runs
+    if not runs.linked:
+        runs = _link_by_final_value(runs)
+    if not runs.linked and after_end == "last":
+        raise ValueError(
+            f"after_end='last' needs each run's last value of {name!r}, but the order of the rows "
+            "does not show which replicate stopped. Sort the rows by run, then by time."
+        )
+    last = _last_columns(runs.values)
+    final = runs.values[np.arange(len(last)), last]
+    early = last < len(runs.times) - 1
+    if after_end == "last":
+        ended = np.arange(len(runs.times)) > last[:, None]
+        return replace(runs, values=np.where(ended, final[:, None], runs.values))
+    if runs.linked and _stop_at_one_value(runs.values, last, early):
+        raise ValueError(
+            f"{early.sum()} runs of {name!r} stop early, all at the value {final[early][0]:.6g}. "
+            "Pass after_end='last' if a run stays at its last value, as an epidemic stays at 0, "
+            "or after_end='missing' if its later values are unknown."
+        )
+    return runs
+
+
+def _stop_at_one_value(values: Floats, last: Ints, early: Bools) -> bool:
+    final = values[early, last[early]]
+    return bool(len(final) > 1 and is_constant(final) and not is_constant(values).all())
+
+
+def _changes(values: Floats | Ints) -> Bools:
+    return np.append(True, values[1:] != values[:-1])
+
+
+def _last_columns(values: Floats) -> Ints:
+    return values.shape[1] - 1 - np.isnan(values[:, ::-1]).argmin(axis=1)
+
+
+def _link_by_final_value(runs: Runs) -> Runs:
+    """If runs may all have stopped at one value, give that value to the rows that stop first."""
+    last = _last_columns(runs.values)
+    early = np.flatnonzero(last < len(runs.times) - 1)
+    blocks = np.split(runs.values, np.flatnonzero(_changes(runs.design))[1:])
+    block_of = np.cumsum(_changes(runs.design)) - 1
+    common = runs.values[runs.design == runs.design[early[0]], last[early[0]]]
+    for row in early:
+        common = np.intersect1d(common, blocks[block_of[row]][:, last[row]])
+    for final in common:
+        keys = [np.where(np.isnan(block), 2, block == final) for block in blocks]
+        values = np.vstack(
+            [
+                np.take_along_axis(block, key.argsort(axis=0, stable=True), axis=0)
+                for block, key in zip(blocks, keys, strict=True)
+            ]
+        )
+        if (values[early, last[early]] == final).all():
+            return replace(runs, values=values)
+    return runs
+
+
+def _tabulate(design: Ints, run: Ints, times: Floats, values: Floats, linked: bool) -> Runs:
+    """From values sorted by run and time."""
+    grid, column = np.unique(times, return_inverse=True)
+    n_designs, sizes = len(np.unique(design)), np.bincount(run)
+    n_cells = len(np.unique(design[run] * len(grid) + column))
+    if n_cells < SPARSE * n_designs * len(grid):
+        if np.median(sizes) >= FEWEST_TO_RESAMPLE:
+            return Runs(design, *_resample(grid, sizes, times, values), linked)
+        require_scattered(n_cells)
+    require_cells(len(design), len(grid))
+    table = np.full((len(design), len(grid)), np.nan)
+    table[run, column] = values
+    return Runs(design, grid, table, linked)
+
+
+def _resample(grid: Floats, sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Interpolate runs that do not share their times at common ones."""
+    levels = np.linspace(0, 1, min(2 * int(np.median(sizes)), _MOST_KNOTS))
+    knots = np.quantile(grid, levels)
+    table = np.full((len(sizes), len(knots)), np.nan)
+    cuts = np.cumsum(sizes)[:-1]
+    for row, t, y in zip(table, np.split(times, cuts), np.split(values, cuts), strict=True):
+        # A run's end values go to the nearest knots outside it, so that none is lost.
+        first, last = np.rint(np.interp(t[[0, -1]], knots, np.arange(len(knots)))).astype(int)
+        inside = np.clip(knots[first : last + 1], t[0], t[-1])
+        row[first : last + 1] = PchipInterpolator(t, y)(inside) if len(t) > 1 else y[0]
+    return knots, table

@@ -1,0 +1,208 @@
+"""Choose the kernel and the noise that a few columns of values share, by their likelihood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import OptimizeResult, minimize
+from scipy.special import expit, logit
+
+from .._typing import Floats, Ints
+from ._kernel import ProductKernel
+
+JITTER = 1e-10
+_BLOCK = 256
+_MOST_SEARCHED = 2048
+_LOG_NOISE_BOUNDS = (np.log(JITTER), np.log(1e3))
+# Rows: log length, log odds of the share, warp. Columns: bounds, then a normal prior.
+_LOW, _HIGH, _PRIOR_MEAN, _PRIOR_SD = np.array(
+    [[-4.5, 5.0, 0.0, 1.2], [-14.0, 7.0, -1.0, 4.0], [-6.0, 6.0, 0.0, 1.2]]
+).T[:, :, None]
+_PLAIN_PRIOR_SD = 3.0
+_INPUT_PRICE = 2.0  # the log-likelihood that an input must add to be kept
+_TOL = 0.02
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """kernel + diag(nugget + scatter * weights), up to a factor for each column."""
+
+    kernel: ProductKernel
+    nugget: float
+    scatter: float
+    loss: float = np.inf
+
+    def noise(self, weights: Floats) -> Floats:
+        return JITTER + self.nugget + self.scatter * weights
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Values at the design points, and what is settled about their covariance."""
+
+    points: Floats  # (n, inputs)
+    values: Floats  # (n, columns)
+    weights: Floats  # (n,) relative variance of each point's replicate mean; 0 if there is none
+    mu: float | None
+    flexible: bool  # whether shares and warps are fitted
+
+
+def search_covariance(columns: Columns, kernel: str) -> Covariance:
+    """The most probable covariance. With ``kernel="auto"``, its smoothness is chosen too."""
+    inputs = np.flatnonzero(np.ptp(columns.points, axis=0) > 0)
+    start = ProductKernel.plain(
+        "matern52" if kernel == "auto" else kernel, inputs, np.full(len(inputs), 0.5)
+    )
+    if columns.flexible:
+        start = replace(start, shares=np.full(len(inputs), min(0.5, 2 / max(len(inputs), 1))))
+    else:
+        start = replace(start, lengths=start.lengths * np.sqrt(len(inputs)))
+    nugget = 0.02 if columns.mu is None else columns.mu
+    best = Covariance(start, nugget, 0.02)
+    blocks = _nearby_blocks(columns.points, start)
+    best = _descend(columns, blocks, best, warped=False, tolerance=5 * _TOL)
+    best = _drop_idle_inputs(columns, blocks, best)
+    blocks = _nearby_blocks(columns.points, best.kernel)
+    best = _descend(columns, blocks, best, warped=True, tolerance=_TOL)
+    if kernel == "auto" and columns.flexible:
+        for name, stretch in [("gaussian", 0.6), ("matern32", 1.5)]:
+            other = replace(best.kernel, name=name, lengths=stretch * best.kernel.lengths)
+            rival = _descend(columns, blocks, replace(best, kernel=other), True, _TOL)
+            if rival.loss < best.loss:
+                best = rival
+                break
+    return _drop_idle_inputs(columns, blocks, best)
+
+
+def restricted_loss(
+    columns: Columns, blocks: list[Ints], covariance: Covariance, with_gradient: bool = True
+) -> tuple[float, Floats, Floats]:
+    """Minus the restricted log-likelihood of independent blocks, up to a constant.
+
+    Each column's mean and variance are profiled out. Also returns the derivatives for the kernel,
+    as `ProductKernel.gradient` gives them, and those for the log nugget and log scatter.
+    """
+    kernel, noise = covariance.kernel, covariance.noise(columns.weights)
+    n_columns = columns.values.shape[1]
+    log_det, squares, solved = 0.0, np.full(n_columns, 1e-300), []
+    for block in blocks:
+        matrix = kernel.lower(columns.points[block])
+        matrix.flat[:: len(block) + 1] += noise[block]
+        factor, failed = lapack.dpotrf(matrix.T)
+        if failed:
+            return 1e30, np.zeros((3, len(kernel.inputs))), np.zeros(2)
+        values = columns.values[block]
+        both = lapack.dpotrs(factor, np.column_stack([np.ones(len(block)), values]))[0]
+        level, total = both[:, :1], both[:, 0].sum()
+        coef = both[:, 1:] - level * (both[:, 1:].sum(axis=0) / total)
+        log_det += 2 * np.log(factor.diagonal()).sum() + np.log(total)
+        squares += np.abs((coef * values).sum(axis=0))
+        solved.append((block, matrix, factor, level / np.sqrt(total), coef))
+    freedom = sum(len(block) - 1 for block in blocks)
+    loss = (n_columns * log_det + freedom * np.log(squares).sum()) / 2
+
+    by_kernel, by_noise = np.zeros((3, len(kernel.inputs))), np.zeros(2)
+    for block, matrix, factor, level, coef in solved if with_gradient else []:
+        outer = np.hstack([level, coef * np.sqrt(freedom / squares / n_columns)])
+        slope = lapack.dpotri(factor, overwrite_c=True)[0].T
+        slope -= outer @ outer.copy().T
+        by_noise += slope.diagonal().sum(), slope.diagonal() @ columns.weights[block]
+        slope *= matrix
+        by_kernel += kernel.gradient(columns.points[block], slope)
+    by_noise *= covariance.nugget / 2, covariance.scatter / 2
+    return loss, n_columns * by_kernel, n_columns * by_noise
+
+
+def _descend(
+    columns: Columns, blocks: list[Ints], start: Covariance, warped: bool, tolerance: float
+) -> Covariance:
+    kernel, n_inputs = start.kernel, len(start.kernel.inputs)
+    table = np.array([np.log(kernel.lengths), logit(kernel.shares), kernel.warps])
+    everything = np.append(table, np.log(np.maximum([start.nugget, start.scatter], JITTER)))
+    rows = np.array([True, columns.flexible, columns.flexible and warped])
+    scatters = np.ptp(columns.weights) > 0 or (columns.mu is not None and columns.weights.any())
+    free = np.append(np.repeat(rows, n_inputs), [columns.mu is None, scatters])
+    low = np.append(np.repeat(_LOW, n_inputs), [_LOG_NOISE_BOUNDS[0]] * 2)[free]
+    high = np.append(np.repeat(_HIGH, n_inputs), [_LOG_NOISE_BOUNDS[1]] * 2)[free]
+    prior_sd = _PRIOR_SD if columns.flexible else _PLAIN_PRIOR_SD
+
+    def unpack(parameters: Floats) -> Covariance:
+        everything[free] = parameters
+        lengths, odds, warps = everything[:-2].reshape(3, -1).copy()
+        nugget, scatter = np.exp(everything[-2:])
+        return Covariance(
+            replace(kernel, lengths=np.exp(lengths), shares=expit(odds), warps=warps),
+            nugget if columns.mu is None else columns.mu,
+            scatter if scatters else 0.0,
+        )
+
+    def objective(parameters: Floats) -> tuple[float, Floats]:
+        covariance = unpack(parameters)
+        loss, by_kernel, by_noise = restricted_loss(columns, blocks, covariance)
+        by_kernel[1] *= covariance.kernel.shares * (1 - covariance.kernel.shares)
+        surprise = np.where(rows[:, None], everything[:-2].reshape(3, -1) - _PRIOR_MEAN, 0)
+        surprise /= prior_sd
+        gradient = np.append(by_kernel + surprise / prior_sd, by_noise)
+        return loss + (surprise**2).sum() / 2, gradient[free]
+
+    first = np.clip(everything[free], low, high)
+    if not free.any():
+        return replace(unpack(first), loss=objective(first)[0])
+    found, loss = minimise(objective, first, low, high, tolerance * len(blocks))
+    return replace(unpack(found), loss=loss)
+
+
+def minimise(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    low: Floats,
+    high: Floats,
+    tolerance: float,
+) -> tuple[Floats, float]:
+    """Descend within bounds, until steps gain less than `tolerance` in log-likelihood."""
+    history: list[float] = []
+
+    def stop_when_flat(intermediate_result: OptimizeResult) -> None:
+        history.append(intermediate_result.fun)
+        if len(history) > 3 and history[-4] - history[-1] < 3 * tolerance:
+            raise StopIteration
+
+    result = minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=np.column_stack([low, high]),
+        callback=stop_when_flat,
+        options={"maxfun": 200, "maxcor": 30, "maxls": 10},
+    )
+    return result.x, float(result.fun)
+
+
+def _drop_idle_inputs(columns: Columns, blocks: list[Ints], covariance: Covariance) -> Covariance:
+    def loss_with(kernel: ProductKernel) -> float:
+        return restricted_loss(columns, blocks, replace(covariance, kernel=kernel), False)[0]
+
+    kernel = covariance.kernel
+    loss = loss_with(kernel)
+    for weakest in kernel.inputs[np.argsort(kernel.shares / kernel.lengths**2)]:
+        fewer = kernel.restricted(kernel.inputs != weakest)
+        if (loss_without := loss_with(fewer)) < loss + _INPUT_PRICE:
+            kernel, loss = fewer, loss_without
+    return replace(covariance, kernel=kernel)
+
+
+def _nearby_blocks(points: Floats, kernel: ProductKernel) -> list[Ints]:
+    """Halve the points along their longest side until small, so that time is linear in them."""
+    if not len(kernel.inputs):
+        return [np.arange(min(len(points), _BLOCK))]
+    stretched = points[:, kernel.inputs] * np.sqrt(kernel.shares) / kernel.lengths
+    blocks = [np.arange(len(points))]
+    while len(blocks[0]) > _BLOCK:
+        ordered = [
+            block[np.argsort(stretched[block, stretched[block].std(axis=0).argmax()], stable=True)]
+            for block in blocks
+        ]
+        blocks = [half for block in ordered for half in np.array_split(block, 2)]
+    return blocks[:: -(-len(points) // _MOST_SEARCHED)]

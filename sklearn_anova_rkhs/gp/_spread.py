@@ -1,0 +1,68 @@
+"""A variance that changes smoothly with the inputs and with time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._typing import Floats
+from ._cells import time_average
+from ._components import ComponentSettings, ComponentSurface, fit_components
+from ._curves import linear_at_times
+
+_MOST_WINDOWS = 24
+_MOST_POINTS = 500
+_SETTINGS = ComponentSettings("matern52", None, False, (1, 3))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """level(t) exp(pattern(u, t)). The pattern is known in the middle of windows of time."""
+
+    grid: Floats
+    level: Floats  # (T,)
+    pattern: ComponentSurface | None = None
+    bounds: tuple[float, float] = (0.0, 0.0)  # of the pattern
+
+    def __call__(self, U: Floats, times: Floats) -> Floats:
+        level = linear_at_times(self.grid, self.level, times)
+        if self.pattern is None:
+            return np.tile(level, (len(U), 1))
+        logs = np.clip(self.pattern.mean(U, self.pattern.grid), *self.bounds)
+        return level * np.exp(linear_at_times(self.pattern.grid, logs, times))
+
+
+def fit_spread(
+    points: Floats, grid: Floats, squares: Floats, freedom: Floats, floor: float, held_out: float
+) -> Spread:
+    """Smooth estimates of a variance, each with `freedom` degrees of freedom, which may be 0.
+
+    Estimates under `floor` times their time's mean count as that much, so zeros do no harm.
+    """
+    level = time_average(squares, freedom)
+    rows = np.flatnonzero((freedom * level).any(axis=1))
+    if len(rows) < 8:
+        return Spread(grid, level)
+    rows = rows[:: -(-len(rows) // _MOST_POINTS)]
+    points, freedom = points[rows], freedom[rows] * (level > 0)
+    relative = np.where(freedom > 0, squares[rows], 0) / np.where(level > 0, level, 1)
+
+    n_windows = int(np.clip(np.mean((freedom > 0).sum(axis=1)), 1, _MOST_WINDOWS))
+    starts = np.linspace(0, len(grid), n_windows, endpoint=False).astype(np.int64)
+    middles = np.add.reduceat(grid, starts) / np.diff(starts, append=len(grid))
+    mass = np.add.reduceat(freedom, starts, axis=1)
+    logs = np.log(np.add.reduceat(relative * freedom, starts, axis=1) / np.fmax(mass, 1) + floor)
+    typical = (logs * (mass > 0)).sum(axis=0) / np.maximum((mass > 0).sum(axis=0), 1)
+    logs = np.where(mass > 0, logs - typical, 0)
+    weights = 1 / freedom.max(axis=1)
+    pattern, left_out = fit_components(
+        points, middles, logs, weights / weights.mean(), np.ones(n_windows), _SETTINGS
+    )
+    if not pattern.groups:
+        return Spread(grid, level)
+
+    # The logarithm of an estimate is biased, so the level is set again to match the data.
+    bounds = float(logs.min()), float(logs.max())
+    fitted = held_out * (logs - left_out.errors) + (1 - held_out) * pattern.mean(points, middles)
+    shape = np.exp(linear_at_times(middles, np.clip(fitted, *bounds), grid))
+    correction = time_average(relative / shape, freedom)
+    return replace(Spread(grid, level * correction, pattern), bounds=bounds)

@@ -1,0 +1,108 @@
+"""Read times from numbers, dates, durations or text."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._typing import Floats
+from ._validation import listed
+
+# pandas would also make dates of labels such as "T10" and "may".
+_DATE_LIKE = re.compile(r"\d{4}|\d+\D+\d+\D+\d+")
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Turns labels of one kind into numbers: days, for dates and durations."""
+
+    kind: str  # "numbers", "dates" or "durations"
+
+    def __call__(self, labels: Any, name: str) -> Floats:
+        read = read_labels(labels)
+        if read is None or _kind(read) != self.kind:
+            shown = listed(pd.unique(pd.Index(np.ravel(labels))))
+            raise ValueError(f"{name} must be {self.kind}, as in fit. Got {shown}.")
+        if self.kind == "dates":
+            read = read - np.datetime64(0, "s")
+        times = read / np.timedelta64(1, "D") if self.kind != "numbers" else read.astype(float)
+        if not np.isfinite(times).all():
+            where = listed(np.flatnonzero(~np.isfinite(times)))
+            raise ValueError(f"{name} contains NaN or inf at positions {where}.")
+        return times
+
+
+def time_axis(labels: Any, name: str, advice: str) -> TimeAxis:
+    """The axis that `labels` lie on."""
+    read = read_labels(labels)
+    if read is None:
+        shown = listed(pd.unique(pd.Index(np.ravel(labels))))
+        raise ValueError(f"{name} ({shown}) cannot be read as numbers or dates. {advice}")
+    return TimeAxis(_kind(read))
+
+
+def read_labels(labels: Any) -> Any:
+    """An array of numbers, dates or durations; None if the labels are none of these."""
+    index = pd.Index([labels] if np.ndim(labels) == 0 else labels)
+    if isinstance(index, pd.CategoricalIndex):
+        index = pd.Index(np.asarray(index))
+    if index.dtype.kind == "O" and not isinstance(index, pd.PeriodIndex):
+        codes, distinct = index.factorize(use_na_sentinel=False)
+        parsed = _parse(distinct)
+        if parsed is None:
+            return None
+        index = parsed[codes]
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        index = index.tz_convert(None)
+    values = index.to_numpy()
+    return values if values.dtype.kind in "iufmM" else None
+
+
+def find_time_column(X: Any, time_column: Any) -> int:
+    """The position in `X` of a column given by its label or its position."""
+    labels = list(X.columns) if isinstance(X, pd.DataFrame) else []
+    if time_column in labels:
+        return labels.index(time_column)
+    n_columns = np.shape(X)[-1]
+    if isinstance(time_column, Integral) and -n_columns <= int(time_column) < n_columns:
+        return int(time_column) % n_columns
+    found = listed(labels) if labels else f"{n_columns} without names, so give a position"
+    raise ValueError(f"time_column={time_column!r} is not among the columns of X: {found}.")
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """`X` as a table whose columns can be replaced without changing the caller's."""
+    if np.ndim(X) != 2:
+        raise ValueError(f"X must have rows and columns, not shape {np.shape(X)}.")
+    return pd.DataFrame(X).copy(deep=False)
+
+
+def _kind(read: Any) -> str:
+    return {"M": "dates", "m": "durations"}.get(read.dtype.kind, "numbers")
+
+
+def _parse(labels: pd.Index) -> Any:
+    readers: list[Any] = [pd.to_numeric]
+    texts = [str(label) for label in labels.dropna()]
+    if all(_DATE_LIKE.search(text) for text in texts):
+        readers += [
+            lambda values: pd.to_datetime(values, utc=True),
+            lambda values: pd.to_datetime(values, utc=True, dayfirst=True),
+            lambda values: pd.to_datetime(values, utc=True, format="ISO8601"),
+        ]
+    if not any("," in text for text in texts):  # pandas reads "0,5" as 5 ns
+        readers.append(pd.to_timedelta)
+    for read in readers:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # about the format it inferred
+                return pd.Index(read(labels))
+        except (ValueError, TypeError, OverflowError):
+            continue
+    return None
