@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .._typing import Bools, Floats
 from .._validation import check_numbers, listed
+from ..gp._layout import read_wide
+from ..time_labels import read_labels
 
 
 @dataclass(frozen=True)
@@ -42,36 +43,17 @@ class Responses:
 
 
 def read_responses(Y: Any, times: Any = None, name: str = "Y") -> tuple[Floats, Responses]:
-    """Finite values of shape (runs, *shape), and their labels."""
+    """Finite values of shape (runs, *shape), and their labels, read as the GP reads them.
+
+    Columns that are not labelled by times, with no `times`, are outputs.
+    """
     values = check_numbers(Y, name)
-    if values.ndim > 3:
-        raise ValueError(f"{name} has shape {values.shape}; at most (runs, times, outputs) fits.")
-    labels: Any = None
-    names = [str(Y.name)] if isinstance(Y, pd.Series) and Y.name is not None else ["y"]
-    if isinstance(Y, pd.DataFrame) and Y.columns.nlevels == 2:
-        outputs, labels = Y.columns.unique(0), Y.columns.unique(1)
-        grid = pd.MultiIndex.from_product([outputs, labels])
-        if Y.columns.has_duplicates or len(grid) != len(Y.columns):
-            raise ValueError(f"{name} must have each of its (output, time) columns exactly once.")
-        values = values[:, Y.columns.get_indexer(grid)].reshape(len(Y), len(outputs), -1)
-        values, names = values.transpose(0, 2, 1), [str(output) for output in outputs]
-        labels = labels if (read := _as_times(labels)) is None else read
-    elif values.ndim == 3:
-        labels, names = range(values.shape[1]), [f"y{j}" for j in range(values.shape[2])]
-    elif values.ndim == 2 and times is None:
-        names = [f"y{j}" for j in range(values.shape[1])]
-        if isinstance(Y, pd.DataFrame):
-            labels = _as_times(Y.columns)
-            names = [str(column) for column in Y.columns] if labels is None else ["y"]
-    if times is not None:
-        labels = np.atleast_1d(times)
-        if len(labels) != (n_times := values.shape[1] if values.ndim > 1 else 1):
-            raise ValueError(f"`times` has {len(labels)} entries, but {name} has {n_times} times.")
-    return values, Responses(values.shape[1:], None if labels is None else pd.Index(labels), names)
-
-
-def _as_times(labels: pd.Index) -> pd.Index | None:
-    try:
-        return labels if labels.dtype.kind in "mM" else pd.to_numeric(labels)
-    except (TypeError, ValueError):
-        return None
+    columns = Y.columns if isinstance(Y, pd.DataFrame) else None
+    timed = columns is not None and (columns.nlevels > 1 or read_labels(columns) is not None)
+    if values.ndim == 2 and times is None and not timed:
+        labels = (f"y{j}" for j in range(values.shape[1])) if columns is None else columns
+        return values, Responses(values.shape[1:], None, [str(label) for label in labels])
+    values, layout = read_wide(Y, times)
+    shape = layout.shape(values.shape[1])
+    times = pd.Index(layout.labels) if layout.has_times else None
+    return values.reshape(len(values), *shape), Responses(shape, times, layout.output_names)

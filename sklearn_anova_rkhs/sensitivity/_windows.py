@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .. import gp
 from .._typing import Floats, Ints, Problem
 from .._validation import check_numbers
 from ..design_points import distinct_rows
+from ..gp import SpaceTimeGPRegressor
 from ._agreement import AgreementResult, trend_agreement
 from ._prcc import PRCCResult, prcc
 from ._responses import read_responses
@@ -114,7 +114,7 @@ def multiresolution_sobol(
 
     def stage(members: list[Ints]) -> Stage:
         means = _window_means(values, labels, members, outputs)
-        model = (gp.SpaceTimeGPRegressor() if estimator is None else clone(estimator)).fit(X, means)
+        model = (SpaceTimeGPRegressor() if estimator is None else clone(estimator)).fit(X, means)
         centres = means.columns.unique(-1)
         sobol = sobol_indices(model, problem, times=centres)
         spans = [tuple(labels[[member[0], member[-1]]].tolist()) for member in members]

@@ -153,7 +153,7 @@ def test_gp_at_new_times_in_the_long_layout_and_on_the_log_scale(method):
         SpaceTimeGPRegressor(times=times, transform="log").fit(X, np.exp(4 * Y)),
     ):
         result = sobol_indices(model, unit_problem(2), times=asked, method=method, n_samples=1024)
-        assert result.scale == (model.transform or "original")
+        assert result.scale == (model.get_params()["transform"] or "original")
         assert_allclose(result.times, asked)
         assert_allclose(result["S1"][0], np.cos(asked) ** 2, atol=0.01)
 

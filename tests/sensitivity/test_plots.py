@@ -83,7 +83,7 @@ def test_heatmaps_hold_the_values_of_each_output(correlations):
         pd.date_range("2020-03-01", periods=4),
         pd.date_range("2020-03-01", periods=4, tz="Europe/Paris"),
         pd.to_timedelta([1, 2, 5, 9], unit="h"),
-        ["early", "$mid$", "late", "end"],
+        ["2020-03-01", "2020-03-05", "2020-04-01", "2020-04-02"],
     ],
 )
 def test_any_kind_of_time_label(kind, times):

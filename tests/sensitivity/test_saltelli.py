@@ -146,7 +146,7 @@ def test_memory_does_not_hold_the_whole_sample():
         (ishigami, {"method": "fast"}, ValueError, "method must be"),
         (ishigami, {"n_samples": 1e4}, ValueError, "n_samples must be an integer"),
         (ishigami, {"n_samples": 10**9}, ValueError, "limit of 16,777,216. Lower n_samples"),
-        (ishigami, {"times": [1, 2]}, ValueError, "`times` has 2 entries"),
+        (ishigami, {"times": [1, 2]}, ValueError, "times has 2 values"),
         (lambda x: x[0] + x[1], {}, ValueError, "function of one point"),
         (lambda X: None, {}, ValueError, "a row for each row"),
         (lambda X: np.where(X[:, 0] > 3, np.nan, 1), {}, ValueError, r"in rows \d.*first at a=3"),
