@@ -105,6 +105,9 @@ def _polynomials(grid: Grid, law: InputLaw, degree: int) -> Floats:
     levels = np.concatenate([[0], np.cumsum(law.weights) - law.weights / 2, [1]])
     edges = np.append(knots, 2 * knots[-1] - knots[-2]) - (knots[1] - knots[0]) / 2
     mass = np.diff(np.interp(edges, nodes.clip(grid.start, grid.stop), levels))
+    from ._prior import P
+    inside = (knots >= 0) & (knots <= 1)
+    mass += P.get("tame", 0) * (inside / inside.sum() - mass)
     rows = np.ones((degree + 1, len(knots)))
     for j in range(1, degree + 1):
         row = knots * rows[j - 1]

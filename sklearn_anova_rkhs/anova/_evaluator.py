@@ -55,8 +55,8 @@ class Evaluator:
 
 
 def _pack(expansion: Expansion) -> tuple[Floats, Floats]:
-    dictionary, terms = expansion.dictionary, expansion.terms
-    coef = expansion.scale * expansion.coef
+    dictionary, terms = expansion.dictionary, expansion.terms[expansion.kept]
+    coef = expansion.scale * expansion.coef[expansion.kept]
     joint = orders(terms) > 1
     shared = dict(dictionary.by_input(np.unique(terms[joint])))
 

@@ -34,7 +34,12 @@ class Expansion:
 
     @property
     def groups(self) -> list[tuple[int, ...]]:
-        return self.dictionary.groups(self.terms)[0][1:]
+        return self.dictionary.groups(self.terms[self.kept])[0][1:]
+
+    @property
+    def kept(self) -> Ints:
+        """The terms that make up the prediction. The others only add to its uncertainty."""
+        return np.union1d(0, np.flatnonzero(self.coef))
 
     def without_unused_factors(self) -> "Expansion":
         dictionary, used = self.dictionary, np.unique(self.terms)
@@ -45,23 +50,24 @@ class Expansion:
         ]
         return replace(self, bases=bases, terms=np.searchsorted(used, self.terms))
 
-    def _features(self, X: Floats) -> Iterator[Floats]:
+    def _features(self, X: Floats, terms: Ints) -> Iterator[Floats]:
         dictionary = self.dictionary
         for start in range(0, len(X), BLOCK_ROWS):
-            yield features(dictionary.values(X[start : start + BLOCK_ROWS]), self.terms)
+            yield features(dictionary.values(X[start : start + BLOCK_ROWS]), terms)
 
     def components(self, X: Floats) -> Floats:
         """The intercept and then each group's function: (rows, 1 + groups)."""
-        position = self.dictionary.groups(self.terms)[1]
-        summing = np.eye(position.max() + 1)[position] * (self.scale * self.coef)[:, None]
-        parts = np.vstack([block.T @ summing for block in self._features(X)])
+        terms, coef = self.terms[self.kept], self.scale * self.coef[self.kept]
+        position = self.dictionary.groups(terms)[1]
+        summing = np.eye(position.max() + 1)[position] * coef[:, None]
+        parts = np.vstack([block.T @ summing for block in self._features(X, terms)])
         parts[:, 0] += self.offset
         return parts
 
     def deviation(self, X: Floats) -> Floats:
         """The posterior standard deviation of the mean response."""
         root = self.root.astype(np.float64)
-        variance = [np.sum((root @ block) ** 2, axis=0) for block in self._features(X)]
+        variance = [np.sum((root @ block) ** 2, axis=0) for block in self._features(X, self.terms)]
         return self.scale * np.sqrt(np.concatenate(variance) + self.omitted)
 
     def product_sum(self, response: int) -> ProductSum:

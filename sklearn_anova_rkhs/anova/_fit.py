@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._threads import blas_threads
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 from ..training_inputs import TrainingInputs
 from ._bases import empty_basis
 from ._dictionary import Dictionary
@@ -14,7 +14,7 @@ from ._kernel_choice import best_search
 from ._lasso_terms import searched_terms, unrelaxed_terms
 from ._path import LEAST_PATH_POINTS, held_out_path
 from ._posterior import covariance_root, inverse_root, leave_one_out_error
-from ._rows import BLOCK_ROWS, Rows
+from ._rows import BLOCK_ROWS, Moments, Rows
 from ._settings import Settings
 from ._training import Training
 
@@ -60,7 +60,28 @@ def _relaxed_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: flo
             search.settle(moments, 6)
     root = covariance_root(moments.gram, search.variance, search.noise)
     omitted = min(search.omitted, search.noise)
-    return _expansion(search.all_rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu)
+    fitted = _expansion(search.all_rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu)
+    return _without_negligible_terms(fitted, moments)
+
+
+def _without_negligible_terms(fitted: Expansion, moments: Moments) -> Expansion:
+    """Zero the groups, then the terms, that together are small beside the model's own error.
+
+    They stay in the posterior, so the intervals still allow for them.
+    """
+    from ._search import P
+    error = max(1 - fitted.cv_r2 - fitted.noise, 0.0) + 1e-10
+    energy = fitted.coef**2 * np.maximum(moments.gram.diagonal() / moments.n_rows, 1)
+    energy[0] = np.inf
+    group = fitted.dictionary.groups(fitted.terms)[1]
+    energy[_smallest(np.bincount(group, energy), P["eg"] * error)[group]] = 0
+    return replace(fitted, coef=np.where(_smallest(energy, P["et"] * error), 0, fitted.coef))
+
+
+def _smallest(sizes: Floats, total: float) -> Bools:
+    """Marks the smallest sizes, as many as fit in `total`."""
+    ordered = np.sort(sizes)
+    return sizes < ordered[np.searchsorted(np.cumsum(ordered), total)]
 
 
 def _lasso_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None) -> Expansion:
@@ -86,14 +107,14 @@ def _lasso_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float
     residual_square = moments.square + coef @ (moments.gram @ coef - 2 * moments.cross)
     noise = max(residual_square / max(spare_rows, 1e-3), 1e-12)
     kept = np.union1d(0, np.flatnonzero(coef))
-    root = (lasso.to_terms[kept][:, active] @ inverse.T).T * np.sqrt(noise / len(rows))
+    root = (lasso.to_terms[kept][:, active] @ inverse.T).T / np.sqrt(len(rows))
     return _expansion(found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
 
 
 def _expansion(
     rows: Rows, terms: Ints, coef: Floats, root: Floats, noise: float, omitted: float, mu: float
 ) -> Expansion:
-    error = leave_one_out_error(rows, terms, coef, root, noise)
+    error = leave_one_out_error(rows, terms, coef, root)
     cv_r2 = 1 - error / np.average(rows.y**2, weights=rows.weights)
     bases = rows.dictionary.bases
-    return Expansion(bases, terms, coef, root.astype(np.float32), noise - omitted, omitted, cv_r2, mu)
+    return Expansion(bases, terms, coef, (np.sqrt(noise) * root).astype(np.float32), noise - omitted, omitted, cv_r2, mu)

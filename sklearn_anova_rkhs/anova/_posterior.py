@@ -18,13 +18,14 @@ class Posterior:
     residual_square: float
     spare_rows: float  # rows less effective parameters
     log_evidence: float
+    leave_one_out_error: Callable[[], float]
 
 
 def posterior_solver(rows: Rows, terms: Ints) -> Callable[[Floats, float], Posterior]:
     """(prior variances, noise variance) -> posterior, by whichever system is cheaper."""
-    if 1.4 * len(rows) < len(terms) and len(rows) <= BLOCK_ROWS:
+    if 1.7 * len(rows) < len(terms) and len(rows) <= BLOCK_ROWS:
         return partial(_through_rows, *next(rows.designs(terms)))
-    return partial(through_terms, rows.moments(terms))
+    return partial(through_terms, rows, terms, rows.moments(terms))
 
 
 def inverse_root(matrix: Floats, ridge: float | Floats) -> Floats:
@@ -42,20 +43,22 @@ def _scaled_root(gram: Floats, deviation: Floats, noise: float) -> Floats:
     return inverse_root(scaled, noise)
 
 
-def through_terms(moments: Moments, variance: Floats, noise: float) -> Posterior:
+def through_terms(rows: Rows, terms: Ints, moments: Moments, variance: Floats, noise: float) -> Posterior:
     deviation = np.sqrt(variance)
     root = _scaled_root(moments.gram, deviation, noise)
     projected = root @ (deviation * moments.cross)
     standard = projected @ root
     determined = np.maximum(1 - noise * np.einsum("ij,ij->j", root, root), 1e-12)
     misfit = max(moments.square - projected @ projected, 0.0)
+    mean = deviation * standard
     excess = moments.n_rows - len(variance)
     return Posterior(
-        mean=deviation * standard,
+        mean=mean,
         determined=determined,
         residual_square=max(misfit - noise * standard @ standard, 0.0),
         spare_rows=max(moments.n_rows - determined.sum(), 1e-3),
         log_evidence=np.log(root.diagonal()).sum() - (misfit / noise + excess * np.log(noise)) / 2,
+        leave_one_out_error=lambda: leave_one_out_error(rows, terms, mean, root * deviation),
     )
 
 
@@ -65,23 +68,30 @@ def _through_rows(design: Floats, y: Floats, variance: Floats, noise: float) -> 
     root = inverse_root(scaled.T @ scaled, noise)
     whitened = blas.dtrmm(1.0, root, scaled.T, lower=True, overwrite_b=True)
     projected = root @ y
+    dual, precision = projected @ root, np.einsum("ij,ij->j", root, root)
     return Posterior(
         mean=deviation * (projected @ whitened),
         determined=np.maximum(np.einsum("ij,ij->j", whitened, whitened), 1e-12),
-        residual_square=noise**2 * np.sum((projected @ root) ** 2),
-        spare_rows=noise * np.einsum("ij,ij->", root, root),
+        residual_square=noise**2 * dual @ dual,
+        spare_rows=noise * precision.sum(),
         log_evidence=np.log(root.diagonal()).sum() - projected @ projected / 2,
+        leave_one_out_error=lambda: np.mean((dual / precision) ** 2),
     )
 
 
 def covariance_root(gram: Floats, variance: Floats, noise: float) -> Floats:
-    """R such that R'R is the posterior covariance of the coefficients."""
+    """The lower triangle R with `noise` R'R the posterior covariance of the coefficients."""
     deviation = np.sqrt(variance)
-    return _scaled_root(gram, deviation, noise) * (np.sqrt(noise) * deviation)
+    return _scaled_root(gram, deviation, noise) * deviation
 
 
-def leave_one_out_error(rows: Rows, terms: Ints, mean: Floats, root: Floats, noise: float) -> float:
+def leave_one_out_error(rows: Rows, terms: Ints, mean: Floats, root: Floats) -> float:
     """Mean squared error at each point of the first block when it is left out, prior held."""
     design, y = next(rows.designs(terms))
-    leverage = np.sum((root @ design) ** 2, axis=0) / noise
-    return float(np.mean(((y - mean @ design) / np.maximum(1 - leverage, 1e-9)) ** 2))
+    residual = y - mean @ design
+    if root.flags.f_contiguous and root.shape[0] == root.shape[1] and not root[0, 1:].any():
+        spread = blas.dtrmm(1.0, root, design.T, side=1, lower=True, trans_a=True, overwrite_b=True)
+    else:
+        spread = design.T @ root.T
+    leverage = np.einsum("ij,ij->i", spread, spread)
+    return float(np.mean((residual / np.maximum(np.abs(1 - leverage), 1e-9)) ** 2))

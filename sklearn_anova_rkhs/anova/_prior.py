@@ -14,15 +14,18 @@ from ._dictionary import Dictionary, orders
 
 INTERCEPT_VARIANCE = 4.0
 MAIN, JOINT = range(2)  # a factor's role: alone, or in an interaction
-P = dict(nu=3.0, tail=3.0, group=1.5, factor=1.0, order=1.5, steps=2,
-   pool=[4,1.5,4,1.5,3], poolj=[2,0.5,2,1,1], inp=[2,0.7,2,0.7,1.5], inpj=[1,0.3,1,0.3,0.5])
+P = dict(nu=5.0, tail=5.0, group=0.8, factor=0.8, order=1.0, steps=2, degree=0.7, fact=0.0,
+   pool=[4,1.5,4,1.5,3], poolj=[2,0.5,2,1,1], inp=[1.5,0.5,1.5,0.4,1], inpj=[.5,0.2,.7,0.2,0.3])
+_MOST_TOTAL_DEGREE = 16
 
 
 class Prior:
     def __init__(self, dictionary: Dictionary, max_order: int) -> None:
         self._dictionary = dictionary
         self._factor_effects, scales = _factor_design(dictionary)
-        self._scales = np.concatenate([scales, np.full(max_order + 1, P["order"])])
+        self._scales = np.concatenate(
+            [scales, np.full(_MOST_TOTAL_DEGREE + 1, P["degree"]), np.full(max_order + 1, P["order"])]
+        )
         self._effects = np.zeros(len(self._scales))
         self._group_keys, self._group_effects = np.zeros(1, dtype=np.int64), np.zeros(1)
         # Unit variance is shared among the inputs; interactions start smaller.
@@ -39,8 +42,10 @@ class Prior:
         effects = self._effects[: self._factor_effects.shape[1]]
         return self._start + (self._factor_effects @ effects).reshape(2, -1)
 
-    def order_logs(self) -> Floats:
-        return self._effects[self._factor_effects.shape[1] :]
+    def size_logs(self, order: Ints, degree: Ints) -> Floats:
+        """What a term's number of inputs and its total degree add."""
+        effects = self._effects[self._factor_effects.shape[1] :]
+        return sum(effects[column] for column in _size_columns(order, degree))
 
     def group_logs(self, keys: Ints) -> Floats:
         at = np.searchsorted(self._group_keys, keys).clip(max=len(self._group_keys) - 1)
@@ -81,16 +86,21 @@ class Prior:
         factors = sparse.csr_array(
             (np.ones(len(columns)), columns, pointers), (len(terms), self._start.size)
         )
-        n_orders = len(self.order_logs())
+        n_sizes = len(self._effects) - self._factor_effects.shape[1]
+        sizes = _size_columns(order, self._dictionary.rank[terms].sum(axis=1))
         own = sparse.csr_array(
             (
-                np.ones(2 * len(terms)),
-                np.column_stack([order, n_orders + group]).ravel(),
-                2 * np.arange(len(terms) + 1),
+                np.ones(3 * len(terms)),
+                np.column_stack([*sizes, n_sizes + group]).ravel(),
+                3 * np.arange(len(terms) + 1),
             )
         )
         design = sparse.hstack([factors @ self._factor_effects, own], format="csr")
         return design, factors @ self._start.ravel()
+
+
+def _size_columns(order: Ints, degree: Ints) -> tuple[Ints, Ints]:
+    return np.minimum(degree, _MOST_TOTAL_DEGREE), _MOST_TOTAL_DEGREE + 1 + order
 
 
 def _newton_step(

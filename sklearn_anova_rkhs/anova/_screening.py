@@ -104,8 +104,10 @@ def expected_terms(
     logs = prior.factor_logs()[MAIN if order[0] == 1 else JOINT]
     inputs, position = np.unique(dictionary.input_keys[table.factors], return_inverse=True)
     by_input = prior.group_logs(dictionary.group_keys(table.stems)[:, None] + inputs)
-    by_input += (logs[table.stems].sum(axis=1) + prior.order_logs()[order])[:, None]
+    by_input += logs[table.stems].sum(axis=1, keepdims=True)
     log_variance = by_input[:, position] + logs[table.factors]
+    degree = dictionary.rank[table.stems].sum(axis=1, keepdims=True) + dictionary.rank[table.factors]
+    log_variance += prior.size_logs(order[:, None], degree)
     cells = np.flatnonzero((log_variance > np.log(least)) & table.allowed)
     variance = np.exp(log_variance.ravel()[cells].clip(max=2))
     best = largest(variance, most)

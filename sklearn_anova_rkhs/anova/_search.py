@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import Bools, Floats, Ints
 from ._bases import SHAPE
 from ._dictionary import orders
-from ._posterior import Posterior, posterior_solver, through_terms
+from ._posterior import Posterior,  posterior_solver, through_terms
 from ._prior import INTERCEPT_VARIANCE, P, Prior
 from ._rows import BLOCK_ROWS, Moments, Rows
 from ._screening import (
@@ -20,7 +20,7 @@ from ._screening import (
     surprising_terms,
 )
 
-P.update(worth=0.05, rounds=30, inner=2, tol=0.01, budget=1500, per_row=3, ramp=0.5, shape=1, verbose=0, final=2, gain=-1e9, nfloor=0.0)
+P.update(worth=0.05, rounds=30, inner=2, tol=0.01, budget=1000, per_row=3, ramp=0.5, shape=1, verbose=0, final=2, gain=-1e9, K=10, V=3, tame=0.3, eg=0.05, et=0.01)
 _SECOND_SAMPLE = 16 * BLOCK_ROWS
 
 
@@ -34,9 +34,10 @@ class Search:
         self.terms = np.zeros((1, max_order), dtype=np.int64)
         self.variance = np.array([INTERCEPT_VARIANCE])
         self.noise = 1.0
+        self.floor = 0.0
         self.omitted = 0.0  # prior variance of the candidates that were left out
         self.usable = self.dictionary.family != SHAPE
-        self.budget = int(min(300 + P["per_row"] * len(rows), P["budget"]))
+        self.budget = int(min(300 + P["per_row"] * len(rows), max(P["budget"], len(rows) / 3), 1500))
         self.posterior = self.solve(1)
 
     def run(self) -> "Search":
@@ -59,19 +60,12 @@ class Search:
             for _ in range(3):
                 self.grow(blind=False)
                 self.solve(2)
-        self.prune()
         return self
-
-    def prune(self) -> None:
-        groups, position = self.dictionary.groups(self.terms)
-        left = np.maximum(1 - self.posterior.determined, 1e-12)
-        gain = np.bincount(position, self.posterior.mean**2 / (self.variance * left) + np.log(left))
-        self.keep((gain[position] > P["gain"]) | (position == 0))
 
     def settle(self, moments: Moments, steps: int) -> None:
         """Finish on all the rows, given their moments for the present terms."""
         self.rows = self.all_rows
-        self._alternate(partial(through_terms, moments), steps)
+        self._alternate(partial(through_terms, self.rows, self.terms, moments), steps)
 
     def keep(self, which: Bools | Ints) -> None:
         self.terms, self.variance = self.terms[which], self.variance[which]
@@ -90,7 +84,9 @@ class Search:
     def _learn(self) -> None:
         posterior = self.posterior
         self.variance = self.prior.update(self.terms, posterior.mean, posterior.determined)
-        self.noise = max(posterior.residual_square / posterior.spare_rows, P["nfloor"] * self.omitted)
+        self.noise = max(posterior.residual_square / posterior.spare_rows, self.floor)
+        if P.get("V"):
+            self.variance[1:] *= min(1, P["V"] / (1e-9 + self.variance[1:].sum()))
 
     def _safe_noise(self) -> float:
         # Below this, round-off in the Gram matrix would outweigh the noise.
@@ -105,6 +101,8 @@ class Search:
         tables = neighbours(dictionary, self.terms, self.variance, self.usable)
         extra = blind_candidates(dictionary, self.terms.shape[1]) if blind else []
         found, z_square = surprising_terms(self.rows, self.terms, posterior.mean, tables + extra)
+        error = min(posterior.leave_one_out_error(), 1.0)
+        self.floor = error * posterior.spare_rows / len(self.rows) / P["K"]
         self._learn()
 
         least = P["worth"] * resolution * len(self.rows) / len(self.all_rows)
