@@ -35,8 +35,7 @@ def c_function(function: Callable[..., None]) -> Any:
     return _cached_if_possible(cfunc, function, types.void(_DOUBLES, _DOUBLES, _DOUBLES))
 
 
-@intrinsic
-def call_address(context: Any, function: Any, model: Any, x: Any, out: Any) -> Any:
+def _call_address(context: Any, function: Any, model: Any, x: Any, out: Any) -> Any:
     """In compiled code, call a function of the C signature. All arguments are addresses."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -46,3 +45,6 @@ def call_address(context: Any, function: Any, model: Any, x: Any, out: Any) -> A
         builder.call(builder.inttoptr(arguments[0], kind), pointers)
 
     return types.void(*[types.int64] * 4), generate
+
+
+call_address: Any = intrinsic(_call_address)

@@ -147,7 +147,7 @@ class Community:
         check_size(n_copies * grid.n_cells * len(self.states), "Use fewer cells or times.")
         start = self.initial | grid.fields(initial, self.states, "state")
         values = self.parameters | grid.fields(parameters, self.parameters, "parameter")
-        if uneven := [t for t in self._equations.restarts if np.ndim(values.get(str(t)))]:
+        if uneven := [t for t in self._equations.restarts if np.ndim(values.get(str(t), 0))]:
             raise ValueError(f"The times {uneven} must be the same in every cell.")
         system = RightHandSide(self._equations, values, fluxes, grid.n_cells)
         y = np.column_stack([np.broadcast_to(start[name], grid.n_cells) for name in self.states])

@@ -46,9 +46,9 @@ class Feed:
     def __post_init__(self) -> None:
         check_formulas({f"The feed of {state!r}": rate for state, rate in self.rates.items()})
         check_formulas({"A feed's start": self.start, "A feed's end": self.end or 0})
-        match self.start, self.end:
-            case (int(start) | float(start), int(end) | float(end)) if end < start:
-                raise ValueError(f"A feed cannot start at {start} and end at {end}.")
+        start, end = self.start, self.end
+        if not isinstance(start, str) and not isinstance(end, str | None) and end < start:
+            raise ValueError(f"A feed cannot start at {start} and end at {end}.")
 
 
 @dataclass(frozen=True)

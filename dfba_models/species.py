@@ -87,6 +87,6 @@ def _flux_map(
     for id_ in products:  # nothing would limit their uptake by what the medium holds
         reaction = find_reaction(model, id_)
         lower, upper = bounds.get(id_, reaction.bounds)
-        outward = max if secretion_per_flux(reaction) > 0 else min
+        outward = max if (secretion_per_flux(reaction) or 1.0) > 0 else min
         bounds[id_] = (outward(lower, 0.0), outward(upper, 0.0))
     return FluxMap(model, uptakes, products, bounds=bounds)

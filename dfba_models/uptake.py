@@ -1,11 +1,10 @@
 """Rules that turn a concentration into an uptake limit, in mmol per gram per hour."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from ._typing import Formula
 from ._validation import check_formulas
-from .dynamics.formulas import quoted, term
+from .dynamics.formulas import term
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,8 @@ class MichaelisMenten:
         if self.km == 0:
             raise ValueError(f"km of {self.reaction!r} must be more than 0.")
 
-    def formula(self, metabolite: str, consumers: Sequence[str]) -> str:
-        """The limit, given the names of the metabolite and of all species that take it up."""
-        m = quoted(metabolite)
+    def formula(self, m: str, biomass: str) -> str:
+        """The limit, given formulas for the concentration and for all biomass that takes it up."""
         return f"{term(self.vmax)} * {m} / ({term(self.km)} + {m})"
 
 
@@ -52,7 +50,7 @@ class DepletionLimit:
         names = ["time", "vmax", "offset"]
         check_formulas({f"{name} of {self.reaction!r}": getattr(self, name) for name in names})
 
-    def formula(self, metabolite: str, consumers: Sequence[str]) -> str:
-        """The limit, given the names of the metabolite and of all species that take it up."""
-        demand = f"{term(self.time)} * ({' + '.join(map(quoted, consumers))}) + {term(self.offset)}"
-        return f"min({quoted(metabolite)} / ({demand}), {term(self.vmax)})"
+    def formula(self, m: str, biomass: str) -> str:
+        """The limit, given formulas for the concentration and for all biomass that takes it up."""
+        demand = f"{term(self.time)} * {biomass} + {term(self.offset)}"
+        return f"min({m} / ({demand}), {term(self.vmax)})"

@@ -69,12 +69,17 @@ def write_equations(
 
     calls = np.zeros((len(species), machine.COLUMN + 1), dtype=np.int64)
     for index, one in enumerate(species):
-        consumers = {m: sorted(s.name for s in species if m in s.uptakes) for m in one.uptakes}
         n_limits, n_values = len(one.uptakes), len(one.uptakes) + 1 + len(one.metabolites)
         block = assembler.reserve(n_values)
         for i, (metabolite, rule) in enumerate(one.uptakes.items()):
-            limit = assembler.formula(rule.formula(metabolite, consumers[metabolite]))
-            assembler.code.append((Op.ADD, block + i, limit, assembler.constant(0)))
+            # Below 0 nothing is taken up, and the undershoot is pulled back by the same rule.
+            # Were the rate flat there, a stiff solver's old Jacobian would let it drift on.
+            m = quoted(metabolite)
+            consumers = sorted(quoted(s.name) for s in species if metabolite in s.uptakes)
+            limit = assembler.formula(rule.formula(f"abs({m})", f"({' + '.join(consumers)})"))
+            pull = assembler.apply(Op.MULTIPLY, limit, assembler.formula(f"{m} < 0"))
+            assembler.code.append((Op.SUBTRACT, block + i, limit, pull))
+            accumulate(metabolite, pull, names[one.name])
         assembler.code.append((Op.FLUXES, 0, index, 0))
         for i, state in enumerate([one.name, *one.metabolites]):
             accumulate(state, block + n_limits + i, names[one.name])

@@ -72,7 +72,7 @@ def lsoda(system: RightHandSide, rtol: float, atol: float) -> Stepper:
     n_species = len(system.equations.species)
 
     def stepper(y: Floats, times: Floats) -> Floats:
-        present = system.mask_absent(y)
+        present = system.prepare_stiff_solver(y)
         tolerances = np.full(len(y), atol)
         tolerances[:n_species][y[:n_species] > 0] = min(atol, _BIOMASS_ATOL)
         with warnings.catch_warnings(action="error", category=ODEintWarning):

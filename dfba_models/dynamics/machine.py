@@ -10,11 +10,13 @@ import numpy as np
 from .._compile import call_address, compiled
 from .._typing import Floats, Ints
 
-TIME, SEGMENT_START, FIRST_STATE = range(3)  # registers; the states' rates follow the states
+# Registers. States are read as at least FLOOR, and are followed by their rates and their masks.
+TIME, SEGMENT_START, FLOOR, FIRST_STATE = range(4)
 # A row of `calls` describes one species. Its block of registers holds its limits, then its fluxes.
 # A row of `cells` holds, from COLUMN on, that species' status and then a copy of the block.
 FUNCTION, MODEL, BIOMASS, BLOCK, N_LIMITS, N_VALUES, COLUMN = range(7)
 UNASKED, ASKED, ANSWERED = range(3)
+_UNDERSHOOT = 1e-6  # how far below 0 an integrator's error may take a value
 
 
 class Op(IntEnum):
@@ -54,7 +56,7 @@ def evaluate(
     n_asked = 0
     for cell in range(len(cells)):
         for i in range(n):
-            r[FIRST_STATE + i] = max(y[cell * n + i], 0.0) * r[present + i]
+            r[FIRST_STATE + i] = max(y[cell * n + i], r[FLOOR]) * r[present + i]
             r[rates + i] = 0.0
         for line in range(len(code)):
             op, target = code[line, 0], code[line, 1]
@@ -91,7 +93,7 @@ def _function(op: int, a: float, b: float) -> float:
     if op == Op.AT_MOST:
         return 1.0 * (a <= b)
     if op == Op.POWER:
-        return a**b
+        return 0.0 if -_UNDERSHOOT < a < 0 < b else a**b
     if op == Op.EXP:
         return np.exp(a)
     if op == Op.LOG:
@@ -107,13 +109,15 @@ def _function(op: int, a: float, b: float) -> float:
 def _look_up(calls: Ints, species: int, r: Floats, cells: Floats, cell: int) -> int:
     block, status = calls[species, BLOCK], calls[species, COLUMN]
     n_limits, n_values = calls[species, N_LIMITS], calls[species, N_VALUES]
-    absent = r[calls[species, BIOMASS]] == 0
+    absent = r[calls[species, BIOMASS]] <= 0
     if absent or cells[cell, status] == ANSWERED:
         for i in range(n_limits, n_values):
             r[block + i] = 0.0 if absent else cells[cell, status + 1 + i]
         return 0
     can_call = calls[species, FUNCTION] != 0
     for i in range(n_limits):
+        if -_UNDERSHOOT < r[block + i] < 0:
+            r[block + i] = 0.0
         can_call &= 0 <= r[block + i] < np.inf  # the caller reports a bad limit
     if can_call:
         limits = np.int64(r.ctypes.data) + 8 * block

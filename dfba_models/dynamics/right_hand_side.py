@@ -62,11 +62,13 @@ class RightHandSide:
         """Switch the feeds to what they are from `time` on."""
         self._registers[machine.SEGMENT_START] = time
 
-    def mask_absent(self, y: Floats) -> Bools:
-        """Read the species that one cell lacks as 0 from now on. Returns the states present.
+    def prepare_stiff_solver(self, y: Floats) -> Bools:
+        """Start from one cell's states `y`. Returns which of them are present.
 
-        A stiff solver's round-off would otherwise seed them, and they would grow.
+        Absent species are read as 0, or the solver's round-off would seed them. Other states are
+        read unclipped, since the solver needs rates that are smooth through 0.
         """
+        self._registers[machine.FLOOR] = -np.inf
         for i, species in enumerate(self.equations.species):
             self._present[i] = y[i] > 0 or species.name in self.equations.supplied
         return self._present > 0

@@ -75,7 +75,16 @@ def build_program(
     bounds: Mapping[str, tuple[float, float]],
 ) -> LinearProgram:
     """Write out the program, with its objectives in the order that makes the fluxes unique."""
-    listed = {id_: secretion_per_flux(find_reaction(model, id_)) for id_ in [*uptakes, *products]}
+    if model.objective.expression.is_number:
+        raise ValueError(
+            "The model has no objective. Set it to the biomass reaction: model.objective = 'id'."
+        )
+    scales = {id_: secretion_per_flux(find_reaction(model, id_)) for id_ in [*uptakes, *products]}
+    if internal := [id_ for id_ in uptakes if scales[id_] is None]:
+        raise ValueError(
+            f"Only exchanges can be uptakes, and {internal} are not: see model.boundary."
+        )
+    listed = {id_: scale or 1.0 for id_, scale in scales.items()}
     builder = _Builder()
     limited, forced = {}, {}
     for id_, (lower, upper) in _flux_bounds(model, uptakes, listed, bounds).items():
@@ -119,7 +128,7 @@ def _flux_bounds(
                 raise ValueError(f"{id_!r} and {other.id!r} are one exchange: list only one.")
             # Its bound is the medium's, which the limit replaces.
             lower, upper = other.bounds
-            inward_is_negative = secretion_per_flux(other) > 0
+            inward_is_negative = (secretion_per_flux(other) or 1.0) > 0
             bounds[other.id] = (
                 (-np.inf, max(upper, 0.0)) if inward_is_negative else (min(lower, 0.0), np.inf)
             )
@@ -172,8 +181,4 @@ def _add_rows(builder: _Builder, model: "cobra.Model") -> tuple[dict[Any, float]
 
     sign = 1.0 if model.objective.direction == "max" else -1.0
     growth = {key: sign * k for key, k in read(model.objective, "The objective").items()}
-    if not growth:
-        raise ValueError(
-            "The model has no objective. Set it to the biomass reaction: model.objective = 'id'."
-        )
     return growth, tuple(added)

@@ -34,7 +34,7 @@ def find_reaction(model: "cobra.Model", reaction_id: str) -> "cobra.Reaction":
     """Look an id up. The error suggests ids whose own spelling or name is close."""
     if model.reactions.has_id(reaction_id):
         return model.reactions.get_by_id(reaction_id)
-    ids = {}
+    ids: dict[str, str] = {}
     for reaction in model.reactions:
         labels = [reaction.id, reaction.name]
         if reaction.boundary:
@@ -47,14 +47,22 @@ def find_reaction(model: "cobra.Model", reaction_id: str) -> "cobra.Reaction":
     )
 
 
-def secretion_per_flux(reaction: "cobra.Reaction") -> float:
-    """How much leaves the cell per unit of flux: 1 for ``glc <=>``, -1 for ``--> glc``."""
+def secretion_per_flux(reaction: "cobra.Reaction") -> float | None:
+    """How much leaves the cell per unit of flux: 1 for ``glc <=>``, -1 for ``--> glc``.
+
+    None for a reaction that is not an exchange, or whose outer side cannot be told.
+    """
     if reaction.boundary:
         return -next(iter(reaction.metabolites.values()))
-    outer = [m for m in reaction.metabolites if any(r.boundary for r in m.reactions)]
+    ends = [(m, r) for m in reaction.metabolites for r in m.reactions if r.boundary]
+    outer = {m for m, r in ends if _named_as_exchange(r)} or {m for m, _ in ends}
     if len(reaction.metabolites) == 2 and len(outer) == 1:
-        return reaction.metabolites[outer[0]]
-    return 1.0
+        return reaction.metabolites[outer.pop()]
+    return None
+
+
+def _named_as_exchange(reaction: "cobra.Reaction") -> bool:
+    return reaction.id.upper().startswith("EX_")
 
 
 def exchanges_in_series(reaction: "cobra.Reaction") -> Iterator["cobra.Reaction"]:
@@ -62,7 +70,7 @@ def exchanges_in_series(reaction: "cobra.Reaction") -> Iterator["cobra.Reaction"
     for metabolite in reaction.metabolites:
         if len(metabolite.reactions) == 2:
             (other,) = metabolite.reactions - {reaction}
-            is_exchange = other.boundary or other.id.upper().startswith("EX_")
+            is_exchange = other.boundary or _named_as_exchange(other)
             if is_exchange and len(other.metabolites) + len(reaction.metabolites) == 3:
                 yield other
 

@@ -1,6 +1,7 @@
 """Solve the ordered objectives with HiGHS, and describe where the optimal basis holds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import highspy
 import numpy as np
@@ -10,7 +11,7 @@ from .linear_program import LinearProgram
 
 TOLERANCE = 1e-9
 _STATUS = highspy.HighsModelStatus
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
@@ -138,7 +139,7 @@ class OrderedSolver:
         raise RuntimeError(f"HiGHS ended with {self._highs.modelStatusToString(status)!r} {where}.")
 
 
-def _load(program: LinearProgram) -> highspy.Highs:
+def _load(program: LinearProgram) -> Any:
     highs, lp = highspy.Highs(), highspy.HighsLp()
     for option, value in _OPTIONS.items():
         highs.setOptionValue(option, value)

@@ -79,6 +79,8 @@ class _Extrapolation:
                 return _without_negatives(new), step, max(step * factor, proposed * (factor > 2))
             step = proposed = step * factor
             if step < _SHORTEST_STEP * self.t_end:
+                if np.isfinite(error) and new[:, errors.argmax()].min() < 0:
+                    raise negative_state(states[errors.argmax()], time)
                 raise RuntimeError(
                     f"The integration failed at time {time:.6g}: {states[errors.argmax()]!r} "
                     "changes too fast or is not finite."

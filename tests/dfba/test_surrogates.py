@@ -1,0 +1,134 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from dfba_models import Community, FluxMap, Grid, MichaelisMenten, Species, Surrogate
+from sklearn_anova_rkhs import AnovaRKHSRegressor
+
+from .cultures import OXYGEN, diauxie, shipped
+from .reference import relative_error
+
+
+@pytest.fixture(scope="module")
+def surrogates(gut, database):
+    return gut.fit_surrogates(AnovaRKHSRegressor(), database)
+
+
+def run_errors(model, starts, surrogates, **options):
+    exact, learnt = (model.ensemble(starts, fluxes=f, **options) for f in (None, surrogates))
+    return np.linalg.norm(learnt - exact, axis=1) / np.linalg.norm(exact, axis=1)
+
+
+def test_the_database_holds_exact_fluxes_and_is_seeded(gut, database):
+    assert {name: (X.shape, Y.shape) for name, (X, Y) in database.items()} == {
+        "salmonella": ((2000, 9), (2000, 10)),
+        "faecalibacterium": ((2000, 2), (2000, 4)),
+    }
+    X, Y = database["salmonella"]
+    assert_allclose(Y, gut.community.species["salmonella"].flux_map.predict(X))
+    assert 0 <= X.min().min() < X.max().max() <= 4
+    assert_frame_equal(gut.learning_database()["salmonella"][0], X)
+
+
+@pytest.mark.parametrize("design", ["latin", "sobol"])
+def test_salib_designs_fill_the_range(design):
+    community, _ = diauxie(shipped("textbook"))
+    X, _ = community.learning_database(3, 64, design=design)["ecoli"]
+    assert np.histogram(X.iloc[:, 0], 4, (0, 10))[0].tolist() == pytest.approx([16] * 4, abs=1)
+
+
+def test_default_metamodels_are_accurate(gut, surrogates):
+    for name, (X, Y) in gut.learning_database(random_state=1).items():
+        assert r2_score(Y, surrogates[name].predict(X), multioutput="raw_values").min() > 0.96
+    assert relative_error(gut.simulate(fluxes=surrogates), gut.simulate()) < 0.01
+    assert np.median(run_errors(gut, gut.random_starts(20, random_state=2), surrogates)) < 0.01
+
+
+def test_metamodels_run_in_compiled_code_with_no_linear_program(gut, surrogates, monkeypatch):
+    class Uncompiled:
+        def __init__(self, surrogate):
+            self.predict = surrogate.predict
+
+    slow = gut.simulate(45, fluxes={name: Uncompiled(one) for name, one in surrogates.items()})
+    for owner, method in [(FluxMap, "predict"), (FluxMap, "addresses"), (Surrogate, "predict")]:
+        monkeypatch.setattr(owner, method, lambda *_: (0, 0))
+    assert relative_error(gut.simulate(45, fluxes=surrogates), slow) < 1e-5
+
+
+def test_metamodels_survive_pickling_and_run_on_a_grid(gut, surrogates):
+    run = gut.simulate(fluxes=surrogates)
+    copy = pickle.loads(pickle.dumps(surrogates))
+    assert_frame_equal(gut.simulate(fluxes=copy), run)
+    assert relative_error(gut.simulate_grid(Grid(2, 1), fluxes=copy).mean(), run) < 1e-3
+
+
+@pytest.mark.parametrize("constant", [-50.0, 50.0])
+def test_no_regressor_can_break_the_limits(gut, database, constant):
+    regressor = DummyRegressor(strategy="constant", constant=constant)
+    rng = np.random.default_rng(0)
+    limits = rng.uniform(0, 9, (500, 9)) * (rng.random((500, 9)) < 0.5)
+    fluxes = gut.fit_surrogates(regressor, database)["salmonella"].predict(limits)
+    assert (fluxes[:, 0] >= 0).all()
+    assert (fluxes[:, 1:] >= -limits).all()
+
+
+def test_a_search_is_run_for_each_flux(gut, database):
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1e-8, 1e4]}, cv=2
+    )
+    name = "faecalibacterium"
+    surrogates = gut.fit_surrogates(search, {name: database[name]})
+    searches = surrogates[name].estimators
+    assert list(searches) == ["growth", "secretion Ex_Butyrate"]
+    assert all(one.best_params_ == {"ridge__alpha": 1e-8} for one in searches.values())
+    assert relative_error(gut.simulate(10, fluxes=surrogates), gut.simulate(10)) < 1e-4
+    inputs, target = surrogates[name].training_data(*database[name])["growth"]
+    assert_allclose(searches["growth"].predict(inputs.to_numpy()), target, rtol=1e-6)
+
+
+def test_a_plain_regressor_can_stand_in(gut, database):
+    fluxes = {"faecalibacterium": LinearRegression().fit(*database["faecalibacterium"])}
+    assert relative_error(gut.simulate(3, fluxes=fluxes), gut.simulate(3)) < 1e-4
+
+
+def test_refining_helps_where_the_database_did_not_go():
+    community, _ = diauxie(shipped("textbook"))
+    database = community.learning_database(5, 200, t_end=2)  # before the glucose runs out
+    first = community.fit_surrogates(AnovaRKHSRegressor(), database)
+    second, longer = community.refine_surrogates(first, database, n_runs=5, n_obs=200, t_end=12)
+    assert (len(database["ecoli"][0]), len(longer["ecoli"][0])) == (200, 400)
+    starts = {"glucose": [6, 9, 14]}
+    before, after = (run_errors(community, starts, s, t_end=12).max() for s in (first, second))
+    assert after < min(before / 3, 0.02)
+
+
+def test_a_species_fed_by_its_medium_is_learnt(textbook):
+    with pytest.warns(UserWarning, match="no uptake"):
+        species = Species(
+            "ecoli", textbook, uptakes={"oxygen": MichaelisMenten(OXYGEN, vmax=20, km=1)}
+        )
+    community = Community([species], initial={"ecoli": 0.05, "oxygen": 10})
+    database = community.learning_database(5, 300, t_end=8)
+    surrogates = community.fit_surrogates(AnovaRKHSRegressor(), database)
+    assert run_errors(community, {"oxygen": [8]}, surrogates, t_end=8)[0] < 0.01
+
+
+def test_mismatches_are_named(gut, database, surrogates):
+    with pytest.raises(ValueError, match="'salmonella' need the uptakes"):
+        gut.simulate(fluxes={"salmonella": surrogates["faecalibacterium"]})
+    with pytest.raises(ValueError, match="'Salmonella'"):
+        gut.simulate(fluxes={"Salmonella": surrogates["salmonella"]})
+    with pytest.raises(ValueError, match="'lhs'"):
+        gut.learning_database(1, 10, design="lhs")
+    X, Y = database["salmonella"]
+    with pytest.raises(ValueError, match=r"rows \[3\]"):
+        gut.fit_surrogates(Ridge(), {"salmonella": (X, Y.drop(index=3).reindex(Y.index))})
