@@ -5,6 +5,7 @@ from typing import Any
 
 import highspy
 import numpy as np
+from scipy import sparse
 
 from .._typing import Floats, Ints
 from .linear_program import LinearProgram
@@ -36,6 +37,7 @@ class OrderedSolver:
     def __init__(self, program: LinearProgram) -> None:
         self.program = program
         self._transposed = program.matrix.T.tocsr()
+        self._outputs = sparse.csr_array(program.outputs)  # dense, it would wake BLAS's threads
         self._columns = np.arange(len(program.lower), dtype=np.int32)
         self._highs = _load(program)
 
@@ -60,7 +62,7 @@ class OrderedSolver:
                 bounded = np.isfinite(np.where(costs > 0, self._upper, self._lower))
                 fixed = np.flatnonzero((costs != 0) & bounded)
                 self._fix(fixed, np.sign(costs[fixed]))
-        return program.outputs @ self._solution
+        return self._outputs @ self._solution
 
     def region(self) -> Region:
         """The region of the basis that `solve` has just found."""
@@ -83,7 +85,7 @@ class OrderedSolver:
         # A row in the basis is a mass balance that nothing solves for: it must stay at 0.
         balances = (program.matrix @ x)[-1 - self._basic[~structural]]
         facets = np.vstack([x[basic] - lower[basic], upper[basic] - x[basic], balances, -balances])
-        return Region(program.outputs @ x, facets)
+        return Region(self._outputs @ x, facets)
 
     def _basis_solve(self, residual: Floats) -> Floats:
         scale = np.abs(residual).max() or 1.0  # HiGHS reads tiny entries as 0
