@@ -15,6 +15,7 @@ from sklearn_anova_rkhs.sensitivity import analyze_metamodel, sobol_indices
 from .measure import measure, print_table
 
 ESTIMATORS = [AnovaRKHSRegressor, SpaceTimeGPRegressor]
+RATES, HEIGHTS = np.array([3, 2, 1, 0.7, 0.05]), np.array([1, 0.8, 0.6, 0.3, 0.02])
 G_WEIGHTS = np.array([0.2, 0.6, 0.8, *[100] * 7])
 
 
@@ -50,10 +51,26 @@ def waves(X):
     return (1 + np.array([1, 0.7, 0.5, 0.3]) * np.sin(2 * np.pi * X)).prod(axis=1)
 
 
+def decays(X):
+    return np.exp(-X @ RATES)
+
+
+def bumps(X):
+    return (1 + HEIGHTS * (6 * X * (1 - X) - 1)).prod(axis=1)
+
+
+def steps(X):
+    return (1 + HEIGHTS * np.sign(X - 0.5) / 2).prod(axis=1)
+
+
 FUNCTIONS = {
     "Ishigami": (ishigami, cube(3, -np.pi, np.pi), ishigami_indices()),
     "g-function": (g_function, cube(10), product_indices(1 / 3 / (1 + G_WEIGHTS) ** 2)),
     "Product of waves": (waves, cube(4), product_indices(np.array([1, 0.7, 0.5, 0.3]) ** 2 / 2)),
+    # The width of the intervals was settled without these three.
+    "Product of decays": (decays, cube(5), product_indices(RATES / 2 / np.tanh(RATES / 2) - 1)),
+    "Product of bumps": (bumps, cube(5), product_indices(HEIGHTS**2 / 5)),
+    "Product of steps": (steps, cube(5), product_indices(HEIGHTS**2 / 4)),
 }
 
 

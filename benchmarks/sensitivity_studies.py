@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from SALib.analyze.sobol import first_order, total_order
 from SALib.sample import latin, sobol
 
@@ -19,7 +20,7 @@ from sklearn_anova_rkhs.sensitivity import sobol_indices
 
 from .measure import measure, print_table
 
-N_PARAMETERS, N_BASE = 5, 512
+N_PARAMETERS, N_BASE = 5, 1024
 
 
 def against_the_authors(folder):
@@ -32,31 +33,31 @@ def against_the_authors(folder):
     return pd.DataFrame(rows).to_dict("records")
 
 
-def simulator_runs(gut, problem):
+def simulator_runs(gut, problem, seed):
     """Saltelli's design, run twice. The rows of one base point share a random start."""
-    X = sobol.sample(problem | {"num_vars": N_PARAMETERS}, N_BASE, calc_second_order=False, seed=1)
+    X = sobol.sample(problem, N_BASE, calc_second_order=False, seed=seed)
     X = pd.DataFrame(X, columns=problem["names"])
     tables = []
-    for seed in (1, 2):
-        starts = gut.random_starts(N_BASE, random_state=seed)
+    for repeat in range(2):
+        starts = gut.random_starts(N_BASE, random_state=10 * seed + repeat)
         starts = starts.loc[starts.index.repeat(N_PARAMETERS + 2)].reset_index(drop=True)
         tables.append(two_stage_study.simulate(gut, X, starts).to_numpy())
     return np.reshape(tables, (2, N_BASE, N_PARAMETERS + 2, -1))
 
 
 def sampled_indices(runs):
-    """(2, inputs, times, outputs): S1 and ST of the mean over starts, by SALib's estimators.
+    """S1 and ST of the mean over starts, (2, inputs, responses), and that mean's share of variance.
 
     A variance of the two tables' sum, less that of their difference, is free of the starts.
     """
-    partial, whole = 0, 0
-    for sign in (1, -1):
-        Y = runs[0] + sign * runs[1]
+    partials, variances = [], []
+    for Y in (runs[0] + runs[1], runs[0] - runs[1]):
         A, *swapped, B = (Y - Y.mean(axis=(0, 1))).transpose(1, 0, 2)
-        variance = sign * np.vstack([A, B]).var(axis=0)
         indices = [[order(A, AB, B) for AB in swapped] for order in (first_order, total_order)]
-        partial, whole = partial + variance * np.array(indices), whole + variance
-    return (partial / whole).reshape(2, N_PARAMETERS, -1, len(two_stage_study.HOURS)).swapaxes(2, 3)
+        variances.append(np.vstack([A, B]).var(axis=0))
+        partials.append(variances[-1] * np.array(indices))
+    whole = np.where(variances[1] > 0, variances[0] - variances[1], np.nan)
+    return (partials[0] - partials[1]) / whole, whole / sum(variances)
 
 
 def error_row(name, n_runs, seconds, errors):
@@ -73,15 +74,18 @@ def error_row(name, n_runs, seconds, errors):
 
 def against_the_simulator():
     gut, problem = GutModel(), two_stage_study.gut_problem(N_PARAMETERS)
-    sampled = measure(lambda: simulator_runs(gut, problem))
-    reference = sampled_indices(sampled.result)
-    halves = [sampled_indices(half) for half in np.split(sampled.result, 2, axis=1)]
+    sampled = measure(lambda: np.hstack([simulator_runs(gut, problem, seed) for seed in (1, 2)]))
+    reference, signal_share = sampled_indices(sampled.result)
+    # Elsewhere the starts make nearly all the variance, and the reference itself is noise.
+    kept = signal_share > 0.2
+    print(f"\nThe parameters make over 20% of the variance in {kept.sum()} of {len(kept)} cells.")
+    halves = [sampled_indices(half)[0] for half in np.split(sampled.result, 2, axis=1)]
     n_runs = sampled.result[..., 0].size
-    own_error = np.abs(halves[0] - halves[1]) / 2
+    own_error = np.abs(halves[0] - halves[1])[..., kept] / 2
     yield error_row("The reference (its own error)", n_runs, sampled.seconds, own_error)
 
     def hypercube():
-        points = latin.sample(problem | {"num_vars": N_PARAMETERS}, 128, seed=1)
+        points = latin.sample(problem, 128, seed=1)
         X = pd.DataFrame(points.repeat(15, axis=0), columns=problem["names"])
         return X, two_stage_study.simulate(gut, X, gut.random_starts(len(X)))
 
@@ -91,12 +95,14 @@ def against_the_simulator():
     }
     for name, run in designs.items():
         found = measure(lambda run=run: sobol_indices(SpaceTimeGPRegressor().fit(*run()), problem))
-        errors = np.abs([found.result["S1"], found.result["ST"]] - reference)
-        yield error_row(name, 128 * 15, found.seconds, errors)
+        indices = np.swapaxes([found.result["S1"], found.result["ST"]], 2, 3)
+        errors = np.abs(indices.reshape(reference.shape) - reference)
+        yield error_row(name, 128 * 15, found.seconds, errors[..., kept])
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Constant responses")
     data = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data")
     print_table("CityCOVID, mean over times and outputs", against_the_authors(data / "citycovid"))
-    print_table("Gut model, error against sampling the simulator", against_the_simulator())
+    with parallel_config(n_jobs=-1):
+        print_table("Gut model, error against sampling the simulator", against_the_simulator())

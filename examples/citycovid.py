@@ -30,7 +30,7 @@ def main(folder, n_runs=None, figures=Path()):
     # No run has a case in the first days, so both calls warn that those have no indices.
     indices, correlations = sobol_indices(model), prcc(X, Y)
     summary = indices.aggregate()
-    print(summary.to_df().round(3))
+    print(summary.to_df().round(3).to_string())
     trust = {"cross-validated R^2": summary.cv_r2, "noise share": summary.noise_share}
     print(pd.DataFrame(trust, index=summary.output_names).round(4))
 

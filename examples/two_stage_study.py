@@ -13,6 +13,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 
 from dfba_models import GutModel, GutParameters
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
@@ -28,14 +29,15 @@ PARAMETERS = """
 OUTPUTS = ["salmonella", "faecalibacterium", "butyrate"]
 SPREAD = 0.2  # each parameter moves by this share of its default, either way
 FLOOR = 1e-3  # added before the logarithm, as 1 is added to a count
-HOURS = np.linspace(40.24, 100, 250)  # from the dose on
+HOURS = np.linspace(0.4, 100, 250)  # Salmonella arrives at 40 h, and has no indices before that
 WINDOWS = [(HOURS[first - 1], HOURS[last - 1]) for first, last in [(1, 28), (29, 168), (169, 250)]]
 
 
 def gut_problem(n_parameters):
     names = PARAMETERS[:n_parameters]
     defaults = np.array([getattr(GutParameters(), name) for name in names])
-    return {"names": names, "bounds": np.outer(defaults, [1 - SPREAD, 1 + SPREAD])}
+    bounds = np.outer(defaults, [1 - SPREAD, 1 + SPREAD])
+    return {"num_vars": len(names), "names": names, "bounds": bounds}
 
 
 def simulate(gut, X, starts):
@@ -70,7 +72,9 @@ def main(n_parameters=25, n_replicates=15, n_designs=128, figures=Path()):
     every_time = sobol_indices(SpaceTimeGPRegressor().fit(X, Y), problem)
 
     summary = every_time.aggregate()
-    print("Total indices over all times", summary.to_df()["ST"].unstack().round(3), sep="\n")
+    print(
+        "Total indices over all times", summary.to_df()["ST"].unstack(sort=False).round(3), sep="\n"
+    )
     trust = {"cross-validated R^2": summary.cv_r2, "noise share": summary.noise_share}
     print(pd.DataFrame(trust, index=OUTPUTS).round(3))
 
@@ -86,4 +90,5 @@ if __name__ == "__main__":
     parser.add_argument("--replicates", type=int, default=15)
     parser.add_argument("--figures", type=Path, default=Path())
     arguments = parser.parse_args()
-    main(arguments.parameters, arguments.replicates, figures=arguments.figures)
+    with parallel_config(n_jobs=-1):
+        main(arguments.parameters, arguments.replicates, figures=arguments.figures)

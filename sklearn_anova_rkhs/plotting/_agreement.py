@@ -19,8 +19,6 @@ _MOST_OUTLINED = 40
 class AgreementDisplay:
     """A plot of the result of `trend_agreement`: a cell for each input and step in time.
 
-    A step is drawn at the later of its two times.
-
     Parameters
     ----------
     result : AgreementResult
@@ -37,14 +35,14 @@ class AgreementDisplay:
     def plot(self, ax: Any = None, *, output: Any = None) -> Self:
         """Draw a panel for each output, or for the one `output`, given by name or position."""
         result = self.result
-        outputs, names = chosen_outputs(result, output), result["names"]
+        outputs, names = chosen_outputs(result.output_names, output), result["names"]
         labels = by_output(result, result["agreement"])
         panels = get_panels(ax, [result.output_names[j] for j in outputs], len(names))
         style: dict[str, Any] = {"cmap": ListedColormap(list(_COLOURS.values()))}
         if labels.shape[1] <= _MOST_OUTLINED:
             style |= {"edgecolors": "white", "linewidth": 0.5}
         for panel, j in zip(panels, outputs, strict=True):
-            draw_cells(panel, labels[..., j], names, result.times, vmin=-1.5, vmax=1.5, **style)
+            draw_cells(panel, labels[..., j], result, result.times, vmin=-1.5, vmax=1.5, **style)
             panel.set_xlabel(time_label(result.times))
         swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in _COLOURS.values()]
         where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}

@@ -22,9 +22,8 @@ _MOST_TICKS = 25
 _ROW_INCHES = 0.2
 
 
-def chosen_outputs(result: "SensitivityResult", output: Any) -> list[int]:
+def chosen_outputs(names: list[str], output: Any) -> list[int]:
     """The positions of the outputs to draw: all, or one given by name or position."""
-    names = result.output_names
     if output is None:
         return list(range(len(names)))
     if str(output) in names:
@@ -88,12 +87,16 @@ def place_columns(ax: Axes, labels: pd.Index) -> tuple[Any, Any]:
 
 
 def draw_cells(
-    ax: Axes, values: Floats, names: list[str], columns: pd.Index, **style: Any
+    ax: Axes, values: Floats, result: "SensitivityResult", columns: pd.Index, **style: Any
 ) -> QuadMesh:
     """A row of coloured cells for each input. Undefined cells are grey."""
+    names = result["names"]
     x, order = place_columns(ax, columns)
-    half = np.diff(x) / 2 if len(x) > 1 else np.array([0.5])
-    edges = np.concatenate([[x[0] - half[0]], x[:-1] + half[: len(x) - 1], [x[-1] + half[-1]]])
+    if result.edges is None:
+        half = np.diff(x) / 2 if len(x) > 1 else np.array([0.5])
+        edges = np.concatenate([[x[0] - half[0]], x[:-1] + half[: len(x) - 1], [x[-1] + half[-1]]])
+    else:
+        edges = place_columns(ax, result.edges)[0]
     mesh = ax.pcolormesh(
         edges, np.arange(len(names) + 1) - 0.5, values[:, order], rasterized=True, **style
     )

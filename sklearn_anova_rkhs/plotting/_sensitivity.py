@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, PowerNorm
 
 from .._typing import Floats, Problem
 from ._axes import add_legend
@@ -76,7 +77,7 @@ class SensitivityDisplay:
         keys = [key for key in _TITLES if key in result]
         if index is not None and index not in keys:
             raise ValueError(f"index must be one of {keys}, not {index!r}.")
-        outputs = chosen_outputs(result, output)
+        outputs = chosen_outputs(result.output_names, output)
         timed = "time" in result.responses.axes
         if kind == "auto":
             room = _MOST_BAR_PANELS if ax is None else np.size(ax)
@@ -127,8 +128,9 @@ class SensitivityDisplay:
         table = _with_interval(result, key)[..., outputs]
         size = np.nan_to_num(1 - table[0] if key == "p_value" else np.abs(table[0]))
         peak = size.max(axis=(1, 2))
-        ranked = np.argsort(-(peak + size.mean(axis=1).max(axis=1)), kind="stable")
+        ranked = np.arange(len(peak))  # a few inputs keep their colours from plot to plot
         if len(ranked) > len(_COLOURS):
+            ranked = np.argsort(-(peak + size.mean(axis=1).max(axis=1)), kind="stable")
             ranked = ranked[peak[ranked] > _SLIGHT][: len(_COLOURS)]
         others = np.setdiff1d(np.arange(len(peak)), ranked)
         panels = self._panels(ax, outputs, None)
@@ -159,11 +161,12 @@ class SensitivityDisplay:
             panels, values = get_panels(ax, ["y"], len(names)), values.transpose(0, 2, 1)
             columns, label = pd.Index(result.output_names)[outputs], "Output"
         top = np.nan_to_num(np.abs(values)).max() or 1.0
-        style: Any = (
-            {"cmap": "RdBu_r", "vmin": -top} if key == "PRCC" else {"cmap": "Blues", "vmin": 0}
-        )
+        # On a square-root scale an index of 0.02 can be told from 0.
+        style: Any = {"cmap": "Blues", "norm": PowerNorm(0.5, 0, top)}
+        if key == "PRCC":
+            style = {"cmap": "RdBu_r", "norm": Normalize(-top, top)}
         for j, panel in enumerate(panels):
-            mesh = draw_cells(panel, values[..., j], names, columns, vmax=top, **style)
+            mesh = draw_cells(panel, values[..., j], result, columns, **style)
             panel.set_xlabel(label)
         panels[0].figure.colorbar(mesh, ax=panels, label=_TITLES[key], aspect=30, pad=0.02)
         return panels

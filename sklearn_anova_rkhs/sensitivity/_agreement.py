@@ -75,8 +75,11 @@ def trend_agreement(
         raise ValueError(
             f"The results' times differ: {listed(labelled[0])} and {listed(labelled[1])}."
         )
-    changes = np.diff([total, certainty], axis=2)
+    order = times.argsort()
+    times, changes = times[order], np.diff(np.array([total, certainty])[:, :, order], axis=2)
     first, second = np.sign(changes) * (np.abs(changes) > threshold)
     labels = np.where((first == 0) & (second == 0), 1.0, first * second + 0.0)
     names = sobol.output_names if sobol.times is not None else ["y"]
-    return AgreementResult(sobol["names"], labels, Responses(labels.shape[1:], times[1:], names))
+    result = AgreementResult(sobol["names"], labels, Responses(labels.shape[1:], times[1:], names))
+    result.edges = times  # each step runs from one time to the next
+    return result

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._typing import Bools, Floats, Ints
 from ..input_laws import InputLaw
@@ -24,6 +25,7 @@ Unit: TypeAlias = tuple[int, ...]  # inputs that get one index between them
 Effect: TypeAlias = tuple[Unit, ...]  # the interaction of these units alone
 
 _BLOCK_ROWS = 64
+_HIDDEN = 2e-15
 _CENTRED = 1e-10  # a mean this small beside the factor's deviation is round-off
 
 
@@ -54,10 +56,16 @@ def factor_moments(part: ProductSum, laws: Sequence[InputLaw]) -> Moments:
         mean[np.abs(mean) < _CENTRED * deviation] = 0
         means[:, a] = np.append(mean, 1)[terms[:, a]]
         varies[:, a] = np.append(deviation > 0, False)[terms[:, a]]
-        if root.shape[1] > 2 * len(root):
-            root = np.transpose(np.linalg.qr(root.T, mode="r"))
+        root = root @ _span(root[deviation > 0] / deviation[deviation > 0, None])
         roots[a] = np.vstack([root, np.zeros(root.shape[1])])
     return Moments(order, terms, means, varies, roots)
+
+
+def _span(rows: Floats) -> Floats:
+    """Orthonormal columns that span `rows`, up to what round-off hides in their products."""
+    gram = rows.T @ rows
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_HIDDEN * gram.max(), lower=True)
+    return np.linalg.qr(np.tril(factor[:, :rank])[np.argsort(pivots)])[0]
 
 
 def integrate(

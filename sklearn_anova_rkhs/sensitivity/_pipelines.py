@@ -49,7 +49,8 @@ class Chain:
 
     def transform(self, X: Floats) -> Any:
         """What the final model receives for the raw `X`."""
-        data = X if self.columns is None else pd.DataFrame(X, columns=self.columns)
+        named = self.columns is not None and len(self.columns) == X.shape[1]  # no time column
+        data = pd.DataFrame(X, columns=self.columns) if named else X
         for step in self.steps:
             data = step.transform(data)
         return data
@@ -61,6 +62,8 @@ class Chain:
         are the columns independent. Shuffling each input in its own way shows whether that is
         so, whatever the transformers are.
         """
+        if not self.steps:
+            return Columns(laws, list(range(len(laws))))
         nodes = _node_table(laws)
         seen = self._received(nodes)
         varies = np.ptp(seen, axis=0) > 0
@@ -85,6 +88,8 @@ class Chain:
 
     def raw_laws(self, laws: list[InputLaw]) -> list[InputLaw] | None:
         """The laws of the raw inputs, if scalers that can be undone turn them into `laws`."""
+        if not self.steps:
+            return laws
         nodes = _node_table(laws)
         if self.n_inputs != len(laws) or not all(
             hasattr(s, "inverse_transform") for s in self.steps

@@ -35,6 +35,8 @@ class Responses:
         """The chosen responses, for a message."""
         table = chosen.reshape(-1, len(self.output_names)).T
         times = self.axes.get("time")
+        if times is not None:
+            times = times.map("{:.10g}".format) if times.dtype.kind == "f" else times.astype(str)
         return listed(
             repr(name) + ("" if times is None or row.all() else f" at times {listed(times[row])}")
             for name, row in zip(self.output_names, table, strict=True)

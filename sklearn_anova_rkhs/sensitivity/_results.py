@@ -19,6 +19,7 @@ class SensitivityResult(ResultDict):
     """Arrays with a row for each input. Only those are keys, as SALib plots every key."""
 
     responses: Responses
+    edges: pd.Index | None = None  # the bounds between times that stand for stretches of time
 
     @property
     def times(self) -> pd.Index | None:

@@ -50,7 +50,7 @@ def sobol_indices(
     n_samples : int
         The least number N of base points for "saltelli", which evaluates the model
         N (2 inputs + 2) times.
-    random_state : int, numpy Generator or None
+    random_state : int, Generator, RandomState or None
         Seeds the posterior draws or the sample.
 
     Returns
@@ -71,6 +71,8 @@ def sobol_indices(
         )
     _require_size(len(units), prod(responses.shape), second_order)
 
+    if isinstance(random_state, np.random.RandomState):  # scipy's sampler cannot branch from one
+        random_state = random_state.randint(2**31)
     rng = np.random.default_rng(random_state)
     group_names: list[tuple[str, ...]] = []
     if form and columns and method != "saltelli":
@@ -103,7 +105,7 @@ def sobol_indices(
         noise_variance=unknown if form is None else np.asarray(form.noise_variance),
         cv_r2=unknown if form is None else np.asarray(form.cv_r2),
         method=method,
-        law="training data" if subject.problem is None else "problem",
+        law=subject.law_source,
         scale="original" if form is None else form.scale,
     )
     warn(result_doubts(result))

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Floats, Problem
-from .._validation import listed
+from .._validation import listed, require_numbers
 from ..input_laws import InputLaw, problem_laws
 from ..problems import check_problem, quantiles
 from ..product_form import ProductForm
@@ -18,6 +18,11 @@ from ._integrals import Unit
 from ._pipelines import Chain, Columns, unwrap
 from ._responses import Responses, read_responses
 
+_NO_LAW = (
+    "This model does not record the law of its raw inputs. Pass a SALib problem, such as "
+    "{'names': ['a', 'b'], 'bounds': [[0, 1], [0, 1]]}."
+)
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -25,8 +30,10 @@ class Subject:
 
     chain: Chain
     names: list[str]
+    groups: list[str]  # the row of the result that each input belongs to
     problem: Problem | None
     laws: list[InputLaw]
+    law_source: str
     times: Any
     form: ProductForm | None  # for this package's estimators
     columns: Columns | None  # what the form takes, if it can be integrated
@@ -34,9 +41,8 @@ class Subject:
     @property
     def units(self) -> dict[str, Unit]:
         """The inputs behind each row of the result."""
-        labels = self.names if self.problem is None else self.problem["groups"]
         members: dict[str, Unit] = {}
-        for a, label in enumerate(labels):
+        for a, label in enumerate(self.groups):
             members[label] = (*members.get(label, ()), a)
         return members
 
@@ -48,23 +54,25 @@ class Subject:
         )
 
     def responses(self) -> Responses:
-        if self.form is not None:
-            times = None if self.form.times is None else pd.Index(self.form.times)
-            return Responses(self.form.shape, times, self.form.output_names)
-        levels = np.linspace(0.3, 0.7, len(self.names) + 1)[:, None].repeat(len(self.names), 1)
-        return self._predict(self.quantiles(levels))[1]
+        form = self.form
+        if form is None:
+            levels = np.linspace(0.3, 0.7, len(self.names) + 1)[:, None].repeat(len(self.names), 1)
+            return self._predict(self.quantiles(levels))[1]
+        if form.times is None and form.shape:
+            return read_responses(pd.DataFrame(0, [0], form.output_names), self.times)[1]
+        times = None if form.times is None else pd.Index(form.times)
+        return Responses(form.shape, times, form.output_names)
 
     def evaluate(self, X: Floats) -> Floats:
         """The responses at raw inputs, each up to a constant, on the scale of the indices."""
-        form = self.form
         # `predict` undoes a transform, and in the long layout it wants a time in every row.
-        if form is None or not (form.scale != "original" or _time_column(self.chain) is not None):
-            return self._predict(X)[0]
-        return form.evaluate(np.asarray(self.chain.transform(X) if self.chain.steps else X))
+        if self.form and (self.form.scale != "original" or _is_long(self.chain.final)):
+            return self.form.evaluate(np.asarray(self.chain.transform(X)))
+        return self._predict(X)[0]
 
     def _predict(self, X: Floats) -> tuple[Floats, Responses]:
         final = self.chain.final
-        options = {} if self.form is None or self.times is None else {"times": self.times}
+        options = {"times": self.times} if _knows_time(final) else {}
         Y = getattr(final, "predict", final)(self.chain.transform(X.copy()), **options)
         if np.shape(Y)[:1] != (len(X),):
             raise ValueError(
@@ -72,6 +80,7 @@ class Subject:
                 "row for each row of X. Wrap a function of one point as "
                 "lambda X: np.apply_along_axis(f, 1, X)."
             )
+        require_numbers(Y, "The model's output")
         failed = np.flatnonzero(
             np.asarray(pd.isna(Y) | (np.abs(Y) == np.inf)).reshape(len(X), -1).any(1)
         )
@@ -88,6 +97,41 @@ class Subject:
 def examine(model: Any, problem: Problem | None, times: Any) -> Subject:
     """Check `model` against `problem`, and find out whether it can be integrated."""
     chain = unwrap(model)
+    form = _product_form(chain, times)
+    fitted = getattr(chain.final, "problem", None) if form else None
+    if problem is None and not chain.steps:
+        problem = fitted
+    labels, n_inputs = chain.columns, chain.n_inputs
+    if form and not chain.steps:
+        labels, n_inputs = form.inputs.names if form.inputs.named else None, len(form.inputs.names)
+
+    if problem is not None:
+        problem = source = check_problem(problem)
+        names = check_problem_names(problem, labels, n_inputs or problem["num_vars"])
+        laws = problem_laws(problem)
+    elif form and (recorded := chain.raw_laws(form.inputs.laws)):
+        source = {} if fitted is None else check_problem(fitted)
+        names, laws = labels or form.inputs.names, recorded
+    else:
+        raise ValueError(_NO_LAW)
+    columns = chain.carry(laws) if form else None
+    if problem is None and columns is None:
+        raise ValueError(_NO_LAW)
+    grouped = source and source["groups"] != source["names"]
+    return Subject(
+        chain=chain,
+        names=names,
+        groups=source["groups"] if grouped else names,
+        problem=problem,
+        laws=laws,
+        law_source="problem" if source else "training data",
+        times=times,
+        form=form,
+        columns=columns,
+    )
+
+
+def _product_form(chain: Chain, times: Any) -> ProductForm | None:
     final = chain.final
     if not hasattr(final, "predict") and not callable(final):
         raise TypeError(
@@ -96,37 +140,22 @@ def examine(model: Any, problem: Problem | None, times: Any) -> Subject:
         )
     if isinstance(final, BaseEstimator):
         check_is_fitted(final)
-    form = final.product_form(times) if hasattr(final, "product_form") else None
-    if form is not None and not chain.steps:
-        problem = getattr(final, "problem", None) if problem is None else problem
-        names, laws = form.inputs.names, form.inputs.laws
-        if problem is not None:
-            problem = check_problem(problem)
-            names = check_problem_names(problem, names if form.inputs.named else None, len(names))
-            laws = problem_laws(problem)
-        return Subject(
-            chain, names, problem, laws, times, form, Columns(laws, list(range(len(laws))))
-        )
-    if _time_column(chain) is not None:
+    if times is not None and np.size(times) == 0:
+        raise ValueError("`times` is empty.")
+    if chain.steps and _is_long(final):
         raise ValueError(
             "Indices through a Pipeline need the wide layout, since its steps would transform "
             "the time column too. The estimator scales its inputs itself: pass it alone."
         )
-    if problem is not None:
-        problem = check_problem(problem)
-        names = check_problem_names(problem, chain.columns, chain.n_inputs or problem["num_vars"])
-        laws = problem_laws(problem)
-        columns = None if form is None else chain.carry(laws)
-        return Subject(chain, names, problem, laws, times, form, columns)
-    if form and (raw := chain.raw_laws(form.inputs.laws)) and (columns := chain.carry(raw)):
-        return Subject(chain, chain.columns or form.inputs.names, None, raw, times, form, columns)
-    raise ValueError(
-        "This model does not record the law of its raw inputs. Pass a SALib problem, such as "
-        "{'names': ['a', 'b'], 'bounds': [[0, 1], [0, 1]]}."
-    )
+    if not hasattr(final, "product_form"):
+        return None
+    return final.product_form(times if _knows_time(final) else None)
 
 
-def _time_column(chain: Chain) -> Any:
-    return (
-        getattr(chain.final, "time_column", None) if hasattr(chain.final, "product_form") else None
-    )
+def _knows_time(model: Any) -> bool:
+    """Whether `times` chooses what the model predicts, and does not merely label its columns."""
+    return hasattr(model, "product_form") and hasattr(model, "time_column")
+
+
+def _is_long(model: Any) -> bool:
+    return _knows_time(model) and model.time_column is not None

@@ -35,7 +35,10 @@ class Variances:
                 squares[key] += (value - estimate[key]) ** 2
         # Distance from the estimate and not spread, since draws of a variance are biased upward.
         reach = stdtrit(n_draws, 0.975)
-        widths = {f"{key}_conf": reach * np.sqrt(sums / n_draws) for key, sums in squares.items()}
+        widths = {
+            f"{key}_conf": np.minimum(reach * np.sqrt(sums / n_draws), 1)
+            for key, sums in squares.items()
+        }
         return _within_bounds(estimate) | widths
 
     def pooled(self, weights: str) -> "Variances":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from .._validation import check_numbers
 from ..design_points import distinct_rows
 from ..gp import SpaceTimeGPRegressor
 from ._agreement import AgreementResult, trend_agreement
+from ._pipelines import unwrap
 from ._prcc import PRCCResult, prcc
 from ._responses import read_responses
 from ._results import SobolResult
@@ -51,7 +53,9 @@ class Stage:
     def prcc(self) -> PRCCResult:
         """PRCC in each window. Replicates are averaged first: they are one design point."""
         points, position = distinct_rows(check_numbers(self.X, "X"))
-        return prcc(pd.DataFrame(points, columns=self.names), self.means.groupby(position).mean())
+        result = prcc(pd.DataFrame(points, columns=self.names), self.means.groupby(position).mean())
+        result.edges = self.sobol.edges
+        return result
 
     @property
     def agreement(self) -> AgreementResult:
@@ -98,13 +102,22 @@ def multiresolution_sobol(
     times : array-like of shape (times,), optional
         By default the column labels, or 0, 1, 2, ...
     estimator : regressor, optional
-        Cloned for each stage. The default is `SpaceTimeGPRegressor`.
+        Cloned for each stage. The default is `SpaceTimeGPRegressor`; several outputs need one,
+        alone or in a Pipeline or search.
 
     Returns
     -------
     MultiresolutionResult
     """
+    estimator = SpaceTimeGPRegressor() if estimator is None else clone(estimator)
+    if getattr(estimator, "times", None) is not None:  # those of Y, and not of its windows
+        times = estimator.times if times is None else times
+        estimator.set_params(times=None)
     values, responses = read_responses(Y, times)
+    if values.ndim == 3 and not isinstance(
+        unwrap(getattr(estimator, "estimator", estimator)).final, SpaceTimeGPRegressor
+    ):
+        raise ValueError("With several outputs, `estimator` must be a SpaceTimeGPRegressor.")
     if values.ndim < 2 or (responses.times is None and isinstance(Y, pd.DataFrame)):
         raise ValueError("Y needs a column for each time, labelled by it or listed in `times`.")
     labels = pd.RangeIndex(values.shape[1]) if responses.times is None else responses.times
@@ -114,9 +127,15 @@ def multiresolution_sobol(
 
     def stage(members: list[Ints]) -> Stage:
         means = _window_means(values, labels, members, outputs)
-        model = (SpaceTimeGPRegressor() if estimator is None else clone(estimator)).fit(X, means)
+        model = clone(estimator).fit(X, means)
         centres = means.columns.unique(-1)
         sobol = sobol_indices(model, problem, times=centres)
+        bounds = [
+            [members[0][0]],
+            *([a[-1], b[0]] for a, b in pairwise(members)),
+            [members[-1][-1]],
+        ]
+        sobol.edges = _mean_times(labels, bounds)
         spans = [tuple(labels[[member[0], member[-1]]].tolist()) for member in members]
         names = sobol["names"] if problem is None else [str(name) for name in problem["names"]]
         return Stage(spans, model, sobol, X, means, names)
@@ -149,11 +168,15 @@ def _split(labels: pd.Index, within: Ints, windows: Any, name: str) -> list[Ints
     return members
 
 
+def _mean_times(labels: pd.Index, members: Sequence[Any]) -> pd.Index:
+    return pd.Index([labels[member].to_series().mean() for member in members])
+
+
 def _window_means(
     values: Floats, labels: pd.Index, members: list[Ints], outputs: list[str] | None
 ) -> pd.DataFrame:
     means = np.stack([values[:, member].mean(axis=1) for member in members], axis=-1)
-    centres = pd.Index([labels[member].to_series().mean() for member in members])
+    centres = _mean_times(labels, members)
     columns = centres if outputs is None else pd.MultiIndex.from_product([outputs, centres])
     return pd.DataFrame(means.reshape(len(means), -1), columns=columns)
 

@@ -158,6 +158,26 @@ def test_gp_at_new_times_in_the_long_layout_and_on_the_log_scale(method):
         assert_allclose(result["S1"][0], np.cos(asked) ** 2, atol=0.01)
 
 
+@pytest.mark.parametrize("method", ["exact", "saltelli"])
+def test_outputs_of_the_anova_model_can_be_times(method):
+    X, times = design(unit_problem(2), 40), np.array([0.25, 0.5, 1.25])
+    Y, options = shifting(X, times), {"method": method, "random_state": np.random.RandomState(0)}
+    labelled = AnovaRKHSRegressor().fit(X, pd.DataFrame(Y, columns=times))
+    for result in (
+        sobol_indices(AnovaRKHSRegressor().fit(X, Y), unit_problem(2), times=times, **options),
+        sobol_indices(labelled, unit_problem(2), **options),
+    ):
+        assert_allclose(result.times, times)
+        assert_allclose(result["S1"][0], np.cos(times) ** 2, atol=0.002)
+
+
+def test_problem_of_an_estimator_behind_a_scaler_gives_law_and_groups(estimator):
+    inner = estimator(problem=unit_problem(3, groups=["z", "b", "z"]))
+    result = sobol_indices(make_pipeline(MinMaxScaler(), inner).fit(*positive_runs()))
+    assert (result.law, result["names"]) == ("problem", ["z", "b"])
+    assert result["ST"][1] == pytest.approx(POSITIVE_ST[1], abs=0.01)
+
+
 def test_noise_share_is_that_of_the_replicates(estimator):
     X = design(unit_problem(2), 60).repeat(8, axis=0)
     y = X.sum(axis=1) + np.random.default_rng(0).normal(0, (1 / 18) ** 0.5, len(X))
@@ -167,11 +187,24 @@ def test_noise_share_is_that_of_the_replicates(estimator):
     assert (result["S1_conf"] < 0.1).all()
 
 
+def test_intervals_cover_the_truth_on_a_noisy_function(estimator):
+    slopes, problem = np.array([2, 1.2, 0.7, 0.03]), unit_problem(4)
+    truth, covered = product_indices(np.ones(4), slopes**2 / 12), []
+    for seed in range(30):
+        X = design(problem, 100, seed)
+        y = (1 + slopes * (X - 0.5)).prod(axis=1) + np.random.default_rng(seed).normal(0, 0.2, 100)
+        result = sobol_indices(estimator(problem=problem).fit(X, y))
+        errors = np.abs(np.subtract([result["S1"], result["ST"]], truth))
+        covered.append(errors <= [result["S1_conf"], result["ST_conf"]])
+    assert 0.88 <= np.mean(covered, axis=0)[:, :3].mean() <= 0.99
+    assert np.mean(covered, axis=0)[:, 3].min() >= 0.88  # too weak for the fit to keep
+
+
 def test_constant_response_is_nan_with_one_warning(estimator):
     X, y = positive_runs()
     Y = pd.DataFrame({1: y, 2: 192.53 * y / y})
     model = estimator().fit(X, Y)
-    with pytest.warns(UserWarning, match="Constant responses .*('2'|times 2|'y1')") as caught:
+    with pytest.warns(UserWarning, match="Constant responses .*times 2") as caught:
         result = sobol_indices(model, POSITIVE)
     assert len(caught) == 1
     assert np.isnan(result["S1"][:, 1]).all()

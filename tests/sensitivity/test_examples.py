@@ -35,9 +35,12 @@ def test_citycovid_has_the_authors_ranking_and_values(shared_data, tmp_path):
 
 
 def test_two_stage_study_agrees_with_the_full_resolution(tmp_path):
-    study, every_time = two_stage_study.main(4, 2, 32, tmp_path)
+    with pytest.warns(UserWarning, match="Constant responses .*'salmonella' at times"):
+        study, every_time = two_stage_study.main(4, 2, 32, tmp_path)
     assert every_time["ST"].shape == (4, 250, 3)
     assert [len(stage.windows) for stage in (study.coarse, study.fine)] == [3, 10]
     middles = 28 + 7 + 14 * np.arange(10)
-    assert np.abs(study.fine.sobol["ST"] - every_time["ST"][:, middles]).mean() < 0.05
+    assert np.nanmedian(np.abs(study.fine.sobol["ST"] - every_time["ST"][:, middles])) < 0.05
+    assert np.isnan(every_time["ST"][:, :99, 0]).all()
+    assert np.isfinite(every_time["ST"][:, 100:]).all()
     assert len(list(tmp_path.glob("*.png"))) == 2

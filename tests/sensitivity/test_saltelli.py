@@ -148,6 +148,8 @@ def test_memory_does_not_hold_the_whole_sample():
         (ishigami, {"n_samples": 10**9}, ValueError, "limit of 16,777,216. Lower n_samples"),
         (ishigami, {"times": [1, 2]}, ValueError, "times has 2 values"),
         (lambda x: x[0] + x[1], {}, ValueError, "function of one point"),
+        (ishigami, {"times": []}, ValueError, "`times` is empty"),
+        (lambda X: np.full(len(X), "0,5"), {}, ValueError, "not numbers"),
         (lambda X: None, {}, ValueError, "a row for each row"),
         (lambda X: np.where(X[:, 0] > 3, np.nan, 1), {}, ValueError, r"in rows \d.*first at a=3"),
         (lambda X: np.zeros((len(X), 10**6)), {}, ValueError, "limit of 2,500,000.*second_order"),

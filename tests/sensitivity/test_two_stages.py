@@ -3,9 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
+from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import (
     multiresolution_sobol,
     orthogonal_array,
@@ -44,6 +46,22 @@ def test_both_stages_have_the_indices_of_their_window_means():
         assert stage.prcc.degrees_of_freedom == 32 - 4
         assert (stage.prcc["PRCC"][0, 0] * [1, -1] > 0.9).all()
         assert stage.agreement["agreement"].shape == (3, len(stage.windows) - 1, 2)
+
+
+def test_times_of_the_estimator_are_those_of_the_curves():
+    estimator = SpaceTimeGPRegressor(times=STEPS)
+    study = multiresolution_sobol(X, CURVES, PROBLEM, fine_windows=2, estimator=estimator)
+    assert study.coarse.windows == [(1, 20), (21, 40), (41, 60)]
+    with pytest.raises(ValueError, match="several outputs, `estimator` must be"):
+        multiresolution_sobol(X, np.dstack([CURVES, CURVES]), estimator=LinearRegression())
+
+
+def test_heatmap_cells_span_their_windows():
+    options = {"windows": [(1, 4), (5, 50), (51, 60)], "estimator": LinearRegression()}
+    stage = multiresolution_sobol(X, CURVES, PROBLEM, times=STEPS, **options).coarse
+    for result in (stage.sobol, stage.prcc):
+        mesh = result.plot(Figure().subplots(), kind="heatmap").collections[0]
+        assert_allclose(mesh.get_coordinates()[0, :, 0], [1, 4.5, 50.5, 60])
 
 
 def test_default_zoom_and_unsorted_dates():
