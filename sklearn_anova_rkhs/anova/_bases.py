@@ -14,9 +14,11 @@ from ._tables import Grid
 KERNELS = (*STATIONARY_KERNELS, "brownian", "linear", "polynomial")
 
 # The families of factors. A named kernel has only its eigenfunctions.
-EIGEN, SHAPE, POLYNOMIAL, ROUGH = range(4)
+N_FAMILIES = 4
+EIGEN, SHAPE, POLYNOMIAL, ROUGH = range(N_FAMILIES)
 MOST_DEGREE = 20
-_FIRST_ROUGH_RANK = 3
+FIRST_ROUGH_RANK = 3
+_UNIFORM_SHARE = 0.3
 _SMALLEST_EIGENVALUE = 1e-13
 
 
@@ -75,17 +77,23 @@ def _base_kernel(kernel: str, u: Floats, v: Floats, length_scale: float) -> Floa
     return gram(kernel, u, v, length_scale)
 
 
-def adaptive_basis(grid: Grid, law: InputLaw, n_levels: int, size: int) -> Basis:
+def adaptive_basis(
+    grid: Grid, span: tuple[float, float], law: InputLaw, n_levels: int, size: int
+) -> Basis:
     """Orthonormal polynomials, Matérn eigenfunctions, and room for the main effect's shape.
 
     The polynomials converge fastest on smooth responses and the Matérn functions on rough ones.
     Their variances are learnt, so the kernel is whichever sum of the two the data favour.
     """
     degrees = np.arange(1, min(n_levels - 1, size // 2, MOST_DEGREE) + 1)
-    n_rough = int(np.clip(n_levels - _FIRST_ROUGH_RANK, 0, size - len(degrees)))
-    waves = np.arange(n_rough) + _FIRST_ROUGH_RANK
+    n_rough = int(np.clip(n_levels - FIRST_ROUGH_RANK, 0, size - len(degrees)))
+    waves = np.arange(n_rough) + FIRST_ROUGH_RANK
     table = np.column_stack(
-        [np.zeros(len(grid.knots)), _polynomials(grid, law, len(degrees)), _rough(grid, n_rough)]
+        [
+            np.zeros(len(grid.knots)),
+            _polynomials(grid, span, law, len(degrees)),
+            _rough(grid, n_rough),
+        ]
     )
     return Basis(
         grid,
@@ -93,27 +101,32 @@ def adaptive_basis(grid: Grid, law: InputLaw, n_levels: int, size: int) -> Basis
         family=np.repeat([SHAPE, POLYNOMIAL, ROUGH], [1, len(degrees), n_rough]),
         rank=np.concatenate([[1], degrees, waves]),
         log_variance=np.concatenate(
-            [[0.0], -1.5 * (degrees - 1), -3 - 4 * np.log(waves / _FIRST_ROUGH_RANK)]
+            [[0.0], -1.5 * (degrees - 1), -3 - 4 * np.log(waves / FIRST_ROUGH_RANK)]
         ),
     )
 
 
-def _polynomials(grid: Grid, law: InputLaw, degree: int) -> Floats:
-    """Orthonormal under the law spread between its nodes, which keeps them tame in the gaps."""
+def _polynomials(grid: Grid, span: tuple[float, float], law: InputLaw, degree: int) -> Floats:
+    """Orthonormal under the law, spread between its nodes and mixed with a uniform one.
+
+    Both keep them tame where data are sparse. Past the span, the higher the degree the sooner a
+    polynomial is held.
+    """
     knots = grid.knots
-    nodes = np.concatenate([[grid.start], grid.scale(law.nodes), [grid.stop]])
+    step = knots[1] - knots[0]
+    nodes = np.concatenate([span[:1], grid.scale(law.nodes).clip(*span), span[1:]])
     levels = np.concatenate([[0], np.cumsum(law.weights) - law.weights / 2, [1]])
-    edges = np.append(knots, 2 * knots[-1] - knots[-2]) - (knots[1] - knots[0]) / 2
-    mass = np.diff(np.interp(edges, nodes.clip(grid.start, grid.stop), levels))
-    from ._prior import P
-    inside = (knots >= 0) & (knots <= 1)
-    mass += P.get("tame", 0) * (inside / inside.sum() - mass)
+    edges = np.append(knots - step / 2, knots[-1] + step / 2)
+    mass = np.diff(np.interp(edges, nodes, levels))
+    mass += _UNIFORM_SHARE * (np.diff(edges.clip(0, 1)) - mass)
     rows = np.ones((degree + 1, len(knots)))
     for j in range(1, degree + 1):
         row = knots * rows[j - 1]
         row -= (rows[:j] @ (mass * row)) @ rows[:j]
         rows[j] = row / np.sqrt(mass @ row**2)
-    return rows[1:].T
+    reach = 3 * step + np.arange(1, degree + 1) ** -2.0
+    first, last = np.searchsorted(knots, [span[0] - reach, span[1] + reach])
+    return np.take_along_axis(rows[1:].T, np.arange(len(knots))[:, None].clip(first, last - 1), 0)
 
 
 def _rough(grid: Grid, count: int) -> Floats:
@@ -132,9 +145,11 @@ def _rough(grid: Grid, count: int) -> Floats:
 def _matern_waves() -> tuple[Grid, Floats]:
     """Eigenfunctions on [0, 1] of what a Matérn 3/2 kernel adds to the quadratics."""
     grid = Grid(InputScale(0.0, 1.0), 0.0, 1.0)
-    knots = grid.knots
-    quadratics = np.linalg.qr(np.vander(knots, _FIRST_ROUGH_RANK))[0]
-    matrix = gram("matern32", knots, knots, 0.5)
-    matrix -= quadratics @ (quadratics.T @ matrix)
-    matrix -= (matrix @ quadratics) @ quadratics.T
-    return grid, np.linalg.eigh(matrix)[1][:, ::-1] * np.sqrt(len(knots))
+    knots, nodes = grid.knots, grid.knots[::2]
+    to_quadratics = np.linalg.pinv(np.vander(nodes, FIRST_ROUGH_RANK))
+    matrix = gram("matern32", knots, nodes, 0.5)
+    matrix -= np.vander(knots, FIRST_ROUGH_RANK) @ (to_quadratics @ matrix[::2])
+    matrix -= (matrix @ np.vander(nodes, FIRST_ROUGH_RANK)) @ to_quadratics
+    eigenvalues, vectors = np.linalg.eigh(matrix[::2])
+    leading = slice(-1, FIRST_ROUGH_RANK, -1)
+    return grid, matrix @ (vectors[:, leading] / eigenvalues[leading]) * np.sqrt(len(nodes))

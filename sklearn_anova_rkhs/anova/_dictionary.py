@@ -80,12 +80,21 @@ class Dictionary:
     def group_keys(self, terms: Ints) -> Ints:
         return self.input_keys[terms].sum(axis=1)
 
+    def distinct(self, terms: Ints, scores: Floats, known: Ints) -> tuple[Ints, Floats]:
+        """Each of the terms that is not `known` once, with its highest score."""
+        order = np.argsort(-scores)
+        keys, first = np.unique(self.term_keys(terms)[order], return_index=True)
+        kept = order[first[~np.isin(keys, self.term_keys(known))]]
+        return terms[kept], scores[kept]
+
     def groups(self, terms: Ints) -> tuple[list[tuple[int, ...]], Ints]:
         """The terms' groups, by order and then by input, and each term's position among them."""
         _, first, position = np.unique(
             self.group_keys(terms), return_index=True, return_inverse=True
         )
-        found = [tuple(sorted(a for a in row if a >= 0)) for row in self.input[terms[first]].tolist()]
+        found = [
+            tuple(sorted(a for a in row if a >= 0)) for row in self.input[terms[first]].tolist()
+        ]
         order = sorted(range(len(found)), key=lambda g: (len(found[g]), found[g]))
         return [found[g] for g in order], np.argsort(order)[position]
 
@@ -110,3 +119,12 @@ def orders(terms: Ints) -> Ints:
 
 def in_falling_order(terms: Ints) -> Ints:
     return -np.sort(-terms, axis=1)
+
+
+def largest(scores: Floats, most: int) -> Ints:
+    """Positions of up to `most` of the largest positive scores.
+
+    Ties at the cut all fall out, so that the choice does not depend on the order of the inputs.
+    """
+    cut = np.partition(scores, -most - 1)[-most - 1] if len(scores) > most else 0.0
+    return np.flatnonzero(scores > cut * (1 + 1e-6))

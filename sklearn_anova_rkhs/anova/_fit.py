@@ -30,9 +30,11 @@ def fit_output(training: Training, output: int, settings: Settings, mu: float | 
     if not rows.y.any() or not training.inputs.varies.any():
         intercept = np.zeros((1, 1), dtype=np.int64)
         nothing = np.zeros((1, 1), dtype=np.float32)
-        fitted = Expansion(rows.dictionary.bases, intercept, np.zeros(1), nothing, 0, 0, np.nan, mu or 0.0)
+        fitted = Expansion(
+            rows.dictionary.bases, intercept, np.zeros(1), nothing, 0, 0, np.nan, mu or 0.0
+        )
     else:
-        with blas_threads(many=len(rows) > 4 * BLOCK_ROWS):
+        with blas_threads(many=len(rows) > 8 * BLOCK_ROWS):
             fit = _relaxed_fit if settings.relax else _lasso_fit
             fitted = fit(training.inputs, rows, settings, mu)
     # The fit saw means of equal rows, whose noise is smaller than that of one run.
@@ -41,10 +43,11 @@ def fit_output(training: Training, output: int, settings: Settings, mu: float | 
     return replace(fitted, noise=noise, offset=offset, scale=scale).without_unused_factors()
 
 
-def _relaxed_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None) -> Expansion:
+def _relaxed_fit(
+    inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None
+) -> Expansion:
     search = best_search(inputs, rows, settings)
-    moments = search.all_rows.moments(search.terms)
-    search.settle(moments, 2)
+    moments = search.settle()
     lasso = searched_terms(search).lasso(moments, settings.penalty)
     selects = bool(mu or settings.gamma)
     if mu is None:
@@ -55,12 +58,12 @@ def _relaxed_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: flo
         active[0] = True
         kept = np.flatnonzero(active[search.dictionary.groups(search.terms)[1]])
         if len(kept) < len(search.terms):
-            moments = moments.take(kept)
-            search.keep(kept)
-            search.settle(moments, 6)
+            moments = search.restrict(kept)
     root = covariance_root(moments.gram, search.variance, search.noise)
     omitted = min(search.omitted, search.noise)
-    fitted = _expansion(search.all_rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu)
+    fitted = _expansion(
+        search.rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu
+    )
     return _without_negligible_terms(fitted, moments)
 
 
@@ -69,13 +72,12 @@ def _without_negligible_terms(fitted: Expansion, moments: Moments) -> Expansion:
 
     They stay in the posterior, so the intervals still allow for them.
     """
-    from ._search import P
     error = max(1 - fitted.cv_r2 - fitted.noise, 0.0) + 1e-10
     energy = fitted.coef**2 * np.maximum(moments.gram.diagonal() / moments.n_rows, 1)
     energy[0] = np.inf
     group = fitted.dictionary.groups(fitted.terms)[1]
-    energy[_smallest(np.bincount(group, energy), P["eg"] * error)[group]] = 0
-    return replace(fitted, coef=np.where(_smallest(energy, P["et"] * error), 0, fitted.coef))
+    energy[_smallest(np.bincount(group, energy), 0.05 * error)[group]] = 0
+    return replace(fitted, coef=np.where(_smallest(energy, 0.01 * error), 0, fitted.coef))
 
 
 def _smallest(sizes: Floats, total: float) -> Bools:
@@ -84,7 +86,9 @@ def _smallest(sizes: Floats, total: float) -> Bools:
     return sizes < ordered[np.searchsorted(np.cumsum(ordered), total)]
 
 
-def _lasso_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None) -> Expansion:
+def _lasso_fit(
+    inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float | None
+) -> Expansion:
     if mu is None and len(rows) >= LEAST_PATH_POINTS:
         path = held_out_path(inputs, rows, settings, None)
         mu = float(path.mus[path.losses.argmin()])
@@ -101,13 +105,16 @@ def _lasso_fit(inputs: TrainingInputs, rows: Rows, settings: Settings, mu: float
     # The uncertainty is that of the ridge regression which has the same solution.
     active = np.union1d(0, np.flatnonzero(x))
     ridge = lasso.ridge_equivalent(x, mu, settings.gamma)[active]
-    inverse = inverse_root(lasso.gram[np.ix_(active, active)], ridge + 1e-10)
+    inverse = inverse_root(lasso.gram[np.ix_(active, active)], ridge)
     coef = lasso.to_terms @ x
-    spare_rows = len(rows) - len(active) + (ridge + 1e-10) @ np.sum(inverse**2, axis=0)
+    spare_rows = len(rows) - len(active) + ridge @ np.sum(inverse**2, axis=0)
     residual_square = moments.square + coef @ (moments.gram @ coef - 2 * moments.cross)
     noise = max(residual_square / max(spare_rows, 1e-3), 1e-12)
     kept = np.union1d(0, np.flatnonzero(coef))
     root = (lasso.to_terms[kept][:, active] @ inverse.T).T / np.sqrt(len(rows))
+    # The same covariance from a square lower triangle.
+    root = np.pad(root, ((0, max(len(kept) - len(root), 0)), (0, 0)))
+    root = np.linalg.qr(root[:, ::-1], mode="r")[::-1, ::-1]
     return _expansion(found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
 
 
@@ -117,4 +124,13 @@ def _expansion(
     error = leave_one_out_error(rows, terms, coef, root)
     cv_r2 = 1 - error / np.average(rows.y**2, weights=rows.weights)
     bases = rows.dictionary.bases
-    return Expansion(bases, terms, coef, (np.sqrt(noise) * root).astype(np.float32), noise - omitted, omitted, cv_r2, mu)
+    return Expansion(
+        bases,
+        terms,
+        coef,
+        (np.sqrt(noise) * root).astype(np.float32),
+        noise - omitted,
+        omitted,
+        cv_r2,
+        mu,
+    )

@@ -19,7 +19,7 @@ from ._rows import Moments
 
 PENALTIES = ("rkhs", "coef", "empirical")
 _SMALLEST_EIGENVALUE = 1e-11
-_RIDGE = 1e-12
+_RIDGE = 1e-10
 _EPOCHS_PER_ROUND = 30
 _MOST_ROUNDS = 200
 
@@ -40,9 +40,15 @@ class GroupLasso:
             kept = spectrum > _SMALLEST_EIGENVALUE * max(spectrum[-1], 1e-20 * deviation.max() ** 2)
             rotations.append(deviation[:, None] * vectors[:, kept] / np.sqrt(spectrum[kept]))
             spectra.append(spectrum[kept])
-        self.to_terms = sparse.csr_array(sparse.block_diag(rotations))[np.argsort(order)]
         self._bounds = np.cumsum([0, *map(len, spectra)])
         self._group = np.repeat(np.arange(len(spectra)), np.diff(self._bounds))
+        widths = np.diff(self._bounds)[group[order]]
+        pointers = np.append(0, np.cumsum(widths))
+        columns = np.arange(pointers[-1]) + np.repeat(
+            self._bounds[group[order]] - pointers[:-1], widths
+        )
+        entries = np.concatenate([rotation.ravel() for rotation in rotations])
+        self.to_terms = sparse.csr_array((entries, columns, pointers))[np.argsort(order)]
         spectrum = np.concatenate(spectra)
         self._weights = {
             "rkhs": spectrum**-0.5,
@@ -91,6 +97,8 @@ class GroupLasso:
 
     def ridge_equivalent(self, x: Floats, mu: float, gamma: float) -> Floats:
         """The diagonal ridge penalty that has the same solution; huge for groups left out."""
+        if mu == 0 and gamma == 0:
+            return self._least_ridge()
         with np.errstate(divide="ignore", invalid="ignore"):
             ridge = mu * self._weights**2 / self.norms(self._weights * x)[self._group]
             ridge += gamma / self.norms(x)[self._group]
@@ -99,7 +107,7 @@ class GroupLasso:
     def _least_ridge(self) -> Floats:
         """Picks, among exact fits, the one of least penalty: the limit as mu falls to 0."""
         relative = self._weights / self._weights[1:].min(initial=np.inf)
-        return _RIDGE * (1 + relative**2) * len(self._bounds)
+        return _RIDGE * (1 + relative**2)
 
     def _minimise(self, x: Floats, mu: float, gamma: float, tolerance: float) -> bool:
         """Block descent finds the groups; Newton's method crosses the narrow valleys."""
@@ -120,7 +128,7 @@ class GroupLasso:
         ridge = self.ridge_equivalent(x, mu, gamma)[active]
         slope = (self.gram @ x - self._cross)[active] + (ridge - _RIDGE) * x[active]
         hessian = self.gram[np.ix_(active, active)]
-        hessian[np.diag_indices_from(hessian)] += ridge + 1e-10
+        hessian[np.diag_indices_from(hessian)] += ridge
         group = self._group[active]
         for p in np.unique(group[group > 0]):
             own = slice(*np.searchsorted(group, [p, p + 1]))

@@ -12,7 +12,7 @@ from ._dictionary import Dictionary
 from ._rows import BLOCK_ROWS, Rows
 from ._search import Search
 from ._settings import Settings
-from ._tables import covering_grid
+from ._tables import covering_grid, likely_span
 
 MOST_AUTOMATIC_ORDER = 10
 _MOST_FACTORS = 276
@@ -31,9 +31,10 @@ def build_dictionary(
         if not inputs.varies[a] or len(levels) == 1:
             bases.append(empty_basis(scale))
             continue
-        grid = covering_grid(scale, law, levels)
+        span = likely_span(scale, law, levels)
+        grid = covering_grid(scale, span)
         if kernel is None or length_scale is None:
-            bases.append(adaptive_basis(grid, law, len(levels), size))
+            bases.append(adaptive_basis(grid, span, law, len(levels), size))
         else:
             bases.append(kernel_basis(grid, law, kernel, length_scale[a], size))
     return Dictionary(bases)

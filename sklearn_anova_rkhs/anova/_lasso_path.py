@@ -66,7 +66,9 @@ def anova_rkhs_path(
     if training.Y.shape[1] != 1:
         raise ValueError(f"A path follows one output, but y has {training.Y.shape[1]}.")
     if len(training.X) < LEAST_PATH_POINTS or not training.Y.any():
-        raise ValueError(f"A path needs at least {LEAST_PATH_POINTS} distinct rows, and a y that varies.")
+        raise ValueError(
+            f"A path needs at least {LEAST_PATH_POINTS} distinct rows, and a y that varies."
+        )
     grid = None if mus is None else np.unique(check_numbers(mus, "mus"))[::-1]
     if grid is not None and grid[-1] < 0:
         raise ValueError(f"mus must be >= 0, not {grid[-1]}.")

@@ -35,7 +35,9 @@ class LassoTerms:
     def grown(self, norms: Floats) -> "LassoTerms":
         """The same groups, with the budget of terms moved to those of larger norm."""
         groups = self.rows.dictionary.groups(self.terms)[0][1:]
-        return _leading_terms(self.rows, groups, np.sqrt(norms[1:]) + 0.05 * np.sqrt(norms[1:].max()))
+        return _leading_terms(
+            self.rows, groups, np.sqrt(norms[1:]) + 0.05 * np.sqrt(norms[1:].max())
+        )
 
 
 def searched_terms(search: Search) -> LassoTerms:

@@ -14,7 +14,7 @@ from .._compile import compiled, compiled_callback
 from .._typing import Floats, Ints
 from ..input_scaling import to_unit
 
-N_STEPS = 512
+N_STEPS = 768
 N_KNOTS = N_STEPS + 3  # cubic interpolation reads one knot before a step and two after
 GRID_SIZE = 5
 HEADER_SIZE = 3
@@ -45,7 +45,10 @@ def interpolate(x: Floats, grid: Floats, table: Floats, out: Floats) -> None:
         k, w0, w1, w2, w3 = _locate(x[i], grid, 0)
         for j in range(table.shape[1]):
             out[i, j] = (
-                w0 * table[k, j] + w1 * table[k + 1, j] + w2 * table[k + 2, j] + w3 * table[k + 3, j]
+                w0 * table[k, j]
+                + w1 * table[k + 1, j]
+                + w2 * table[k + 2, j]
+                + w3 * table[k + 3, j]
             )
 
 
@@ -62,7 +65,9 @@ def multiply_factors(values: Floats, terms: Ints, scale: Floats, out: Floats) ->
 
 
 @compiled
-def _look_up(model: Any, x: Floats, at: int, code: Any, values: Floats, lane: int, lanes: int) -> Any:
+def _look_up(
+    model: Any, x: Floats, at: int, code: Any, values: Floats, lane: int, lanes: int
+) -> Any:
     """Fill one lane of `values` with an output's tabulated functions at x; return their end."""
     row = uint32(lane + lanes)
     for entry in range(code[0]):

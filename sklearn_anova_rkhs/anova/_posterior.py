@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from .._typing import Floats, Ints
-from ._rows import BLOCK_ROWS, Moments, Rows
+from ._rows import Moments, Rows
 
 
 @dataclass(frozen=True)
@@ -19,13 +18,6 @@ class Posterior:
     spare_rows: float  # rows less effective parameters
     log_evidence: float
     leave_one_out_error: Callable[[], float]
-
-
-def posterior_solver(rows: Rows, terms: Ints) -> Callable[[Floats, float], Posterior]:
-    """(prior variances, noise variance) -> posterior, by whichever system is cheaper."""
-    if 1.7 * len(rows) < len(terms) and len(rows) <= BLOCK_ROWS:
-        return partial(_through_rows, *next(rows.designs(terms)))
-    return partial(through_terms, rows, terms, rows.moments(terms))
 
 
 def inverse_root(matrix: Floats, ridge: float | Floats) -> Floats:
@@ -43,7 +35,9 @@ def _scaled_root(gram: Floats, deviation: Floats, noise: float) -> Floats:
     return inverse_root(scaled, noise)
 
 
-def through_terms(rows: Rows, terms: Ints, moments: Moments, variance: Floats, noise: float) -> Posterior:
+def through_terms(
+    rows: Rows, terms: Ints, moments: Moments, variance: Floats, noise: float
+) -> Posterior:
     deviation = np.sqrt(variance)
     root = _scaled_root(moments.gram, deviation, noise)
     projected = root @ (deviation * moments.cross)
@@ -62,7 +56,7 @@ def through_terms(rows: Rows, terms: Ints, moments: Moments, variance: Floats, n
     )
 
 
-def _through_rows(design: Floats, y: Floats, variance: Floats, noise: float) -> Posterior:
+def through_rows(design: Floats, y: Floats, variance: Floats, noise: float) -> Posterior:
     deviation = np.sqrt(variance)
     scaled = design * deviation[:, None]
     root = inverse_root(scaled.T @ scaled, noise)
@@ -86,12 +80,12 @@ def covariance_root(gram: Floats, variance: Floats, noise: float) -> Floats:
 
 
 def leave_one_out_error(rows: Rows, terms: Ints, mean: Floats, root: Floats) -> float:
-    """Mean squared error at each point of the first block when it is left out, prior held."""
+    """Mean squared error at each point of the first block when it is left out, prior held.
+
+    `root` is as `covariance_root` gives it.
+    """
     design, y = next(rows.designs(terms))
     residual = y - mean @ design
-    if root.flags.f_contiguous and root.shape[0] == root.shape[1] and not root[0, 1:].any():
-        spread = blas.dtrmm(1.0, root, design.T, side=1, lower=True, trans_a=True, overwrite_b=True)
-    else:
-        spread = design.T @ root.T
+    spread = blas.dtrmm(1.0, root, design.T, side=1, lower=True, trans_a=True, overwrite_b=True)
     leverage = np.einsum("ij,ij->i", spread, spread)
     return float(np.mean((residual / np.maximum(np.abs(1 - leverage), 1e-9)) ** 2))

@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Floats, Ints
 from ._dictionary import Dictionary, features
 
-BLOCK_ROWS = 4096
+BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)

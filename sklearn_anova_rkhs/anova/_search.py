@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from .._typing import Bools, Floats, Ints
 from ._bases import SHAPE
-from ._dictionary import orders
-from ._posterior import Posterior,  posterior_solver, through_terms
-from ._prior import INTERCEPT_VARIANCE, P, Prior
+from ._candidates import Candidates, blind_candidates, neighbours
+from ._dictionary import largest
+from ._posterior import Posterior, through_rows, through_terms
+from ._prior import INTERCEPT_VARIANCE, Prior
 from ._rows import BLOCK_ROWS, Moments, Rows
-from ._screening import (
-    blind_candidates,
-    distinct_terms,
-    expected_terms,
-    largest,
-    neighbours,
-    surprising_terms,
-)
+from ._screening import expected_terms, surprising_terms
 
-P.update(worth=0.05, rounds=30, inner=2, tol=0.01, budget=1000, per_row=3, ramp=0.5, shape=1, verbose=0, final=2, gain=-1e9, K=10, V=3, tame=0.3, eg=0.05, et=0.01)
-_SECOND_SAMPLE = 16 * BLOCK_ROWS
+MOST_TERMS = 1500
+_MOST_ROUNDS = 30
+_LARGER_SAMPLES = (4 * BLOCK_ROWS, 16 * BLOCK_ROWS)
+_WORTH = 0.05  # a term is worth having above this ratio of prior to sampling variance
+_COSTLY_TERMS = 550
+_SETTLED_ERROR = 1e-10
+_MOST_PRIOR_VARIANCE = 3.0
 
 
 class Search:
@@ -30,105 +30,132 @@ class Search:
     def __init__(self, rows: Rows, max_order: int) -> None:
         self.all_rows, self.rows = rows, rows.head(BLOCK_ROWS)
         self.dictionary = rows.dictionary
-        self.prior = Prior(self.dictionary, max_order)
         self.terms = np.zeros((1, max_order), dtype=np.int64)
         self.variance = np.array([INTERCEPT_VARIANCE])
         self.noise = 1.0
-        self.floor = 0.0
         self.omitted = 0.0  # prior variance of the candidates that were left out
-        self.usable = self.dictionary.family != SHAPE
-        self.budget = int(min(300 + P["per_row"] * len(rows), max(P["budget"], len(rows) / 3), 1500))
-        self.posterior = self.solve(1)
+        self._least_noise = 0.0
+        self._prior = Prior(self.dictionary, max_order)
+        self._usable = self.dictionary.family != SHAPE
+        self._moments: Moments | None = None
+        self._alternate(self._solver(), 1)
 
-    def run(self) -> "Search":
-        history = [-np.inf, -np.inf]
-        blind = True
-        for _ in range(P["rounds"]):
-            surprised = self.grow(blind)
-            self.solve(P["inner"])
-            evidence = self.posterior.log_evidence
-            if P["verbose"]:
-                print(len(self.terms), np.bincount(orders(self.terms)), f"ev {evidence:.1f} noise {self.noise:.2e} spare {self.posterior.spare_rows:.1f} om {self.omitted:.1e}", surprised, blind)
-            stalled = evidence < max(history[:-1]) + max(1.0, 2 * P["tol"] * len(self.rows))
-            if stalled and blind and not surprised:
+    def run(self) -> Self:
+        """Grow until the likelihood stalls, on a first sample and then on larger ones."""
+        blind = blind_candidates(self.dictionary, self.terms.shape[1])
+        history: list[float] = []
+        for _ in range(_MOST_ROUNDS):
+            stalled = self._has_stalled(history)
+            if stalled and not len(self._surprises(blind)[0]):
                 break
-            blind = stalled
-            history.append(evidence)
-        if len(self.all_rows) > len(self.rows):
-            self.rows = self.all_rows.head(_SECOND_SAMPLE)
-            self.solve(2)
-            for _ in range(3):
-                self.grow(blind=False)
-                self.solve(2)
+            self._grow(blind if stalled or not history else [])
+            history.append(self.posterior.log_evidence)
+            if self._resolution * len(self.rows) < _SETTLED_ERROR:
+                break
+        for size in _LARGER_SAMPLES:
+            if len(self.all_rows) > len(self.rows):
+                self.rows = self.all_rows.head(size)
+                self._alternate(self._solver(), 2)
+                self._grow(blind if size == _LARGER_SAMPLES[0] else [])
+                self._grow([])
         return self
 
-    def settle(self, moments: Moments, steps: int) -> None:
-        """Finish on all the rows, given their moments for the present terms."""
-        self.rows = self.all_rows
-        self._alternate(partial(through_terms, self.rows, self.terms, moments), steps)
+    def settle(self) -> Moments:
+        """Finish on all the rows, and return their moments."""
+        if len(self.rows) < len(self.all_rows):
+            self.rows = self.all_rows
+            self._alternate(self._solver(), 3)
+        self._moments = self._moments or self.rows.moments(self.terms)
+        return self._moments
 
-    def keep(self, which: Bools | Ints) -> None:
+    def restrict(self, kept: Ints) -> Moments:
+        """Finish again, with only some of the terms."""
+        self._moments = self.settle().take(kept)
+        self._keep(kept)
+        self._alternate(partial(through_terms, self.rows, self.terms, self._moments), 6)
+        return self._moments
+
+    @property
+    def _resolution(self) -> float:
+        """The sampling variance of the coefficient of a new term."""
+        return self.noise / self.posterior.spare_rows
+
+    def _has_stalled(self, history: list[float]) -> bool:
+        """Rounds that cost more must gain more. A gain of n / 2 divides the error by e."""
+        if len(history) < 3:
+            return False
+        if len(history) > 4 and max(history[-4:]) < max(history[:-4]) + 1:
+            return True
+        if len(self.terms) > _COSTLY_TERMS:
+            return abs(history[-1] - history[-2]) < 0.06 * len(self.rows)
+        return np.ptp(history[-3:]) < max(1.0, 0.02 * len(self.rows))
+
+    def _keep(self, which: Bools | Ints) -> None:
         self.terms, self.variance = self.terms[which], self.variance[which]
 
-    def solve(self, steps: int) -> Posterior:
-        """Alternate between posterior and prior, on the present terms."""
-        return self._alternate(posterior_solver(self.rows, self.terms), steps)
+    def _solver(self) -> Callable[[Floats, float], Posterior]:
+        """(prior variances, noise variance) -> posterior, by whichever system is cheaper."""
+        if 1.7 * len(self.rows) < len(self.terms):
+            self._moments = None
+            return partial(through_rows, *next(self.rows.designs(self.terms)))
+        self._moments = self.rows.moments(self.terms)
+        return partial(through_terms, self.rows, self.terms, self._moments)
 
-    def _alternate(self, solver: Callable[[Floats, float], Posterior], steps: int) -> Posterior:
-        for step in range(steps):
+    def _alternate(
+        self, solver: Callable[[Floats, float], Posterior], steps: int, regain: float = -np.inf
+    ) -> None:
+        """Update posterior and prior in turn, and a little longer while below `regain`."""
+        for step in range(steps + 4):
+            if step >= steps and self.posterior.log_evidence > regain:
+                break
             if step:
                 self._learn()
-            self.posterior = solver(self.variance, self._safe_noise())
-        return self.posterior
+            # Below this, round-off in the Gram matrix would outweigh the noise.
+            self.noise = max(self.noise, 1e-11, 2e-15 * len(self.rows) * self.variance.sum())
+            self.posterior: Posterior = solver(self.variance, self.noise)
 
     def _learn(self) -> None:
         posterior = self.posterior
-        self.variance = self.prior.update(self.terms, posterior.mean, posterior.determined)
-        self.noise = max(posterior.residual_square / posterior.spare_rows, self.floor)
-        if P.get("V"):
-            self.variance[1:] *= min(1, P["V"] / (1e-9 + self.variance[1:].sum()))
+        self.variance = self._prior.update(self.terms, posterior.mean, posterior.determined)
+        # y has unit variance, so far more than that can only be spent on terms that cancel.
+        self.variance[1:] /= max(self.variance[1:].sum() / _MOST_PRIOR_VARIANCE, 1)
+        self.noise = max(posterior.residual_square / posterior.spare_rows, self._least_noise)
 
-    def _safe_noise(self) -> float:
-        # Below this, round-off in the Gram matrix would outweigh the noise.
-        self.noise = max(self.noise, 1e-11, 2e-15 * len(self.rows) * self.variance.sum())
-        return self.noise
+    def _surprises(self, tables: list[Candidates]) -> tuple[Ints, Floats]:
+        """New terms that the residual asks for, with the variance that it asks for."""
+        found, z_square = surprising_terms(self.rows, self.terms, self.posterior.mean, tables)
+        return self.dictionary.distinct(found, z_square * self._resolution, self.terms)
 
-    def grow(self, blind: bool) -> bool:
-        """Swap negligible terms for promising ones. True if the residual showed an unforeseen one."""
-        dictionary, posterior = self.dictionary, self.posterior
-        # The sampling variance of the coefficient of a new term.
-        resolution = self.noise / posterior.spare_rows
-        tables = neighbours(dictionary, self.terms, self.variance, self.usable)
-        extra = blind_candidates(dictionary, self.terms.shape[1]) if blind else []
-        found, z_square = surprising_terms(self.rows, self.terms, posterior.mean, tables + extra)
+    def _grow(self, blind: list[Candidates]) -> None:
+        """Swap negligible terms for promising ones."""
+        dictionary, posterior, n_rows = self.dictionary, self.posterior, len(self.rows)
+        tables = neighbours(dictionary, self.terms, self.variance, self._usable)
+        found, found_variance = self._surprises(tables + blind)
+        unexplained = self._resolution * n_rows
+        least = _WORTH * unexplained / len(self.all_rows)
+        # Where most rows are easy, the likelihood alone would let the fit swing between the rest.
         error = min(posterior.leave_one_out_error(), 1.0)
-        self.floor = error * posterior.spare_rows / len(self.rows) / P["K"]
+        self._least_noise = 0.1 * error * posterior.spare_rows / n_rows
         self._learn()
+        self._reshape()
 
-        least = P["worth"] * resolution * len(self.rows) / len(self.all_rows)
-        expected = [expected_terms(dictionary, self.prior, table, least / 30, 6 * self.budget) for table in tables]
-        new, variance = distinct_terms(
-            dictionary,
-            np.vstack([found, *(terms for terms, _ in expected)]),
-            np.concatenate([z_square * resolution, *(variance for _, variance in expected)]),
+        budget = min(300 + 3 * n_rows, 600 + n_rows // 5, MOST_TERMS)
+        new, variance = dictionary.distinct(
+            *expected_terms(dictionary, self._prior, tables, least / 30, 6 * budget),
+            np.vstack([self.terms, found]),
         )
-        is_new = ~np.isin(dictionary.term_keys(new), dictionary.term_keys(self.terms))
-        new, variance = new[is_new], variance[is_new]
-        surprising = np.isin(dictionary.term_keys(new), dictionary.term_keys(found))
-        room = int(30 + 3 * len(dictionary.bases) + P["ramp"] * len(self.terms))
-        chosen = largest(np.where(surprising, np.inf, variance * (variance > least)), room + surprising.sum())
-        # No new term can explain more than is left unexplained.
-        variance = np.minimum(variance, resolution * len(self.rows))
-        total = variance.sum() + self.variance.sum()
+        room = 30 + 3 * len(dictionary.bases) + len(self.terms) // 2
+        chosen = largest(variance * (variance > least), room)
+        variance = np.minimum(variance, unexplained)
+        total = variance.sum() + self.variance.sum() + found_variance.sum()
 
-        if P["shape"]:
-            self._reshape()
-        self.keep(self.variance > min(least / 2, 1.0))
-        self.terms = np.vstack([self.terms, new[chosen]])
-        self.variance = np.append(self.variance, variance[chosen])
-        self.keep(np.union1d(0, largest(self.variance, self.budget)))
+        self._keep(self.variance > min(least / 2, 1.0))
+        self.terms = np.vstack([self.terms, found, new[chosen]])
+        self.variance = np.concatenate([self.variance, found_variance, variance[chosen]])
+        self._keep(np.union1d(0, largest(self.variance, budget)))
         self.omitted = max(total - self.variance.sum(), 0.0)
-        return bool(surprising.any())
+        # New terms can come in with far too much variance, which takes more steps to undo.
+        self._alternate(self._solver(), 2, regain=posterior.log_evidence - 0.05 * n_rows)
 
     def _reshape(self) -> None:
         """Offer each main effect to the interactions as one more factor.
@@ -136,14 +163,13 @@ class Search:
         Where inputs act by multiplying one another, one product of these replaces a whole grid
         of terms.
         """
-        dictionary = self.dictionary
+        dictionary, X = self.dictionary, self.rows.X[:BLOCK_ROWS]
         shapes = np.flatnonzero(dictionary.family == SHAPE)
-        for factor in shapes:
-            a = dictionary.input[factor]
+        for factor, a in zip(shapes, dictionary.input[shapes], strict=True):
             basis = dictionary.bases[a]
             effect = dictionary.main_effect(a, self.terms, self.posterior.mean)
-            size = np.sqrt(np.mean(basis.grid.evaluate(effect[:, None], self.rows.X[:BLOCK_ROWS, a]) ** 2))
+            size = np.sqrt(np.mean(basis.grid.evaluate(effect[:, None], X[:, a]) ** 2))
             if size > 1e-12:
                 basis.table[:, 0] = effect / size
-                self.usable[factor] = True
+                self._usable[factor] = True
         self.rows.refresh(shapes)

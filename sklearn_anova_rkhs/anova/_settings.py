@@ -24,7 +24,9 @@ class Settings:
 def read_settings(options: dict[str, Any], n_inputs: int) -> Settings:
     max_order, kernel = options["max_order"], options["kernel"]
     if not _is_auto(max_order) and not (isinstance(max_order, Integral) and max_order >= 1):
-        raise ValueError(f"max_order must be 'auto' or an integer of at least 1, not {max_order!r}.")
+        raise ValueError(
+            f"max_order must be 'auto' or an integer of at least 1, not {max_order!r}."
+        )
     for name, choices in (
         ("kernel", ("auto", *KERNELS)),
         ("penalty", PENALTIES),
@@ -34,7 +36,9 @@ def read_settings(options: dict[str, Any], n_inputs: int) -> Settings:
             raise ValueError(f"{name} must be one of {choices}, not {options[name]!r}.")
     length_scale = None
     if not _is_auto(options["length_scale"]):
-        length_scale = _numbers(options, "length_scale", n_inputs, "'auto', or a number > 0, or one for each input")
+        length_scale = _numbers(
+            options, "length_scale", n_inputs, "'auto', or a number > 0, or one for each input"
+        )
         if not length_scale.all():
             raise ValueError("length_scale must be greater than 0.")
     return Settings(

@@ -9,6 +9,8 @@ from ..input_laws import InputLaw
 from ..input_scaling import InputScale
 from ._loops import N_KNOTS, N_STEPS, interpolate
 
+_OVERHANG = 0.25
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -37,13 +39,17 @@ class Grid:
         return table - law.weights @ self.evaluate(table, law.nodes)
 
 
-def covering_grid(scale: InputScale, law: InputLaw, levels: Floats) -> Grid:
-    """A grid over the data, the law, and the margin where more data like these would fall."""
-    unit = scale(levels)
-    reach = scale(law.nodes[[0, -1]])
+def likely_span(scale: InputScale, law: InputLaw, levels: Floats) -> tuple[float, float]:
+    """The data's range, widened to the law's or to where more data like these would fall."""
+    unit, reach = scale(levels), scale(law.nodes[[0, -1]])
     depth = min(4, len(unit) - 1)
-    margins = np.minimum(2 * np.array([unit[depth], 1 - unit[-1 - depth]]), 0.5)
+    below, above = np.minimum(2 * np.array([unit[depth], 1 - unit[-1 - depth]]), 0.5)
     # One data range on each side holds all but the farthest tail of an unbounded law.
-    start = max(min(reach[0], 0.0 if reach[0] < 0 else -margins[0]), -1.0)
-    stop = min(max(reach[1], 1.0 if reach[1] > 1 else 1 + margins[1]), 2.0)
-    return Grid(scale, float(start), float(stop))
+    start = max(reach[0] if reach[0] < 0 else -below, -1.0)
+    stop = min(reach[1] if reach[1] > 1 else 1 + above, 2.0)
+    return float(start), float(stop)
+
+
+def covering_grid(scale: InputScale, span: tuple[float, float]) -> Grid:
+    """A grid over the span and a little more, where trends go on before they are held."""
+    return Grid(scale, span[0] - _OVERHANG, span[1] + _OVERHANG)

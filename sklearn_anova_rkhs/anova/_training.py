@@ -31,10 +31,14 @@ class Training:
     output_shape: tuple[int, ...]
 
 
-def prepare(estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
+def prepare(
+    estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+) -> Training:
     """Check the data for `estimator`, and merge equal rows into one of their summed weight."""
     if y is None:
-        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
     _require_size(getattr(X, "shape", ()), getattr(y, "shape", ()), estimator.n_obs)
     points, values = check_inputs(estimator, X, reset=True), check_numbers(y, "y")
     _require_size(points.shape, values.shape, estimator.n_obs)
@@ -61,7 +65,9 @@ def prepare(estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
     spread = np.sqrt(totals @ (means - centre) ** 2 / totals.sum() + scatter)
     varies = spread > 1e-14
     spread = np.where(varies, spread, np.inf)
-    offsets = np.where(np.isinf(width), np.median(Y, axis=0), origin + np.nan_to_num(width) * centre)
+    offsets = np.where(
+        np.isinf(width), np.median(Y, axis=0), origin + np.nan_to_num(width) * centre
+    )
     columns = getattr(estimator, "feature_names_in_", None)
     return Training(
         inputs=describe_inputs(points, totals, columns, estimator.problem),

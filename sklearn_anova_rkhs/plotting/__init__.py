@@ -2,12 +2,16 @@
 
 from ._agreement import AgreementDisplay
 from ._curve_bands import CurveDisplay
+from ._effects import EffectsDisplay
+from ._lasso_path import LassoPathDisplay
 from ._leave_one_out import LeaveOneOutDisplay
 from ._sensitivity import SensitivityDisplay
 
 __all__ = [
     "AgreementDisplay",
     "CurveDisplay",
+    "EffectsDisplay",
+    "LassoPathDisplay",
     "LeaveOneOutDisplay",
     "SensitivityDisplay",
 ]
