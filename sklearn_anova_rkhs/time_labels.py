@@ -2,7 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -88,21 +90,32 @@ def _kind(read: Any) -> str:
 
 
 def _parse(labels: pd.Index) -> Any:
-    readers: list[Any] = [pd.to_numeric]
-    texts = [str(label) for label in labels.dropna()]
-    if all(_DATE_LIKE.search(text) for text in texts):
-        readers += [
-            lambda values: pd.to_datetime(values, utc=True),
-            lambda values: pd.to_datetime(values, utc=True, dayfirst=True),
-            lambda values: pd.to_datetime(values, utc=True, format="ISO8601"),
-        ]
-    if not any("," in text for text in texts):  # pandas reads "0,5" as 5 ns
-        readers.append(pd.to_timedelta)
-    for read in readers:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", UserWarning)  # about the format it inferred
-                return pd.Index(read(labels))
-        except (ValueError, TypeError, OverflowError):
-            continue
-    return None
+    texts = [str(label).strip() for label in labels.dropna()]
+    numbers = _attempt(pd.to_numeric, labels)
+    if numbers is not None or not all(re.search(r"\d", text) for text in texts):
+        return numbers
+    if not all(_DATE_LIKE.search(text) for text in texts):
+        has_comma = any("," in text for text in texts)  # pandas reads "0,5" as 5 ns
+        return None if has_comma else _attempt(pd.to_timedelta, labels)
+    for read in (partial(pd.to_datetime, utc=True, format="ISO8601"), pd.to_timedelta):
+        if (found := _attempt(read, labels)) is not None:
+            return found
+    month_first, day_first = (
+        _attempt(partial(pd.to_datetime, utc=True, dayfirst=flag), labels) for flag in (False, True)
+    )
+    if month_first is None or day_first is None:
+        return day_first if month_first is None else month_first
+    if not month_first.equals(day_first) and not texts[0][:4].isdigit():
+        raise ValueError(
+            f"The dates {listed(texts)} can be read with the day or the month first. Convert "
+            "them with pandas.to_datetime(..., dayfirst=...)."
+        )
+    return month_first
+
+
+def _attempt(read: Callable[[pd.Index], Any], labels: pd.Index) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about the format that pandas inferred
+            return pd.Index(read(labels))
+    except (ValueError, TypeError, OverflowError):
+        return None

@@ -25,6 +25,10 @@ class Cells:
     def seen(self) -> Bools:
         return self.counts > 0
 
+    def at(self, columns: Bools) -> "Cells":
+        tables = (table[:, columns] for table in (self.mean, self.variance, self.counts))
+        return Cells(self.points, self.times[columns], *tables)
+
 
 def summarise(runs: Runs, points: Floats) -> Cells:
     """Reduce the replicates at each of `points`, which `runs.design` indexes."""

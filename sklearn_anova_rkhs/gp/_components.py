@@ -25,7 +25,6 @@ _MOST_SMOOTHED = 2000
 class ComponentSettings:
     kernel: str
     mu: float | None
-    flexible: bool
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
 
 
@@ -135,7 +134,8 @@ def _fit_groups(
         leading = scores[:, start : start + size]
         start += size
         found = search_covariance(
-            Columns(points, leading, weights, settings.mu, settings.flexible), settings.kernel
+            Columns(points, leading, weights, settings.mu, settings.kernel == "auto"),
+            settings.kernel,
         )
         if len(found.kernel.inputs):
             fits.append(fit_kriging(found.kernel, points, found.noise(weights), scores, fixed))

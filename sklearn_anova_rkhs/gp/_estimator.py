@@ -87,6 +87,8 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The inputs' names, ranges and laws, without the time column.
     outputs_ : list
         The fitted model of each output.
+    held_out_ : HeldOutRows
+        `observed`, `mean` and `residuals` of `leave_one_out`, as (rows, times, outputs).
     """
 
     def __init__(
@@ -162,15 +164,13 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", None)
         if names is not None and layout.time_position is not None:
             names = np.delete(names, layout.time_position)
-        self.inputs_ = describe_inputs(points[chosen], np.ones(len(chosen)), names, self.problem)
-        training = Training(
-            self.inputs_.to_unit(points), design, chosen, row_times, values, layout, scale
-        )
+        described = describe_inputs(points[chosen], np.ones(len(chosen)), names, self.problem)
+        unit = described.to_unit(points)
+        training = Training(unit, design, chosen, row_times, values, layout, scale)
         with blas_threads(many=False):
-            self.outputs_, self._held_out = fit_outputs(
-                training, settings, self.after_end, self.n_jobs
-            )
-        self._layout, self._scale, self._points = layout, scale, training.points
+            fitted = fit_outputs(training, settings, self.after_end, self.n_jobs)
+        self.inputs_, (self.outputs_, self.held_out_) = described, fitted
+        self._layout, self._scale, self._points = layout, scale, unit
         self._columns = [str(label) for label in y.columns] if isinstance(y, pd.DataFrame) else None
         self.times_, self.output_names_ = layout.labels, layout.output_names
         return self
@@ -252,10 +252,9 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             Each value's error over the deviation of one new run, on the scale of `transform`.
             NaN at missing cells, and at times where every run has the same value.
         """
-        check_is_fitted(self)
-        return self._layout.arrange(self._held_out.mean), self._layout.arrange(
-            self._held_out.residuals
-        )
+        check_is_fitted(self, "outputs_")
+        arrange, held_out = self._layout.arrange, self.held_out_
+        return arrange(held_out.mean.copy()), arrange(held_out.residuals.copy())
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean R^2 of the columns of y, leaving out missing cells."""
@@ -264,7 +263,7 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def product_form(self, times: ArrayLike | None = None) -> ProductForm:
         """The mean response as sums of products of one-input functions, for `sobol_indices`."""
-        check_is_fitted(self)
+        check_is_fitted(self, "outputs_")
         labels = self.times_ if times is None else times
         return product_form(
             self.outputs_, self.inputs_, self._layout, self._times(times), labels, self._scale.name
@@ -278,7 +277,7 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return np.stack([query.evaluate(table) for table in tables], axis=2)
 
     def _query(self, X: ArrayLike, times: ArrayLike | None) -> Query:
-        check_is_fitted(self)
+        check_is_fitted(self, "outputs_")
         if self._layout.time_position is None:
             return Query(
                 self.inputs_.to_unit(check_inputs(self, X, False)), self._times(times), False

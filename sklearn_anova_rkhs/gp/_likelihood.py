@@ -12,10 +12,12 @@ from ._limits import SPARSE, require_separable_times
 from ._search import JITTER, minimise
 from ._separable import Hyperparameters, SeparableSurface, Trend
 from ._solvers import DenseSolver, IterativeSolver, KroneckerSolver, System, product_noise
-from ._surface import LeftOut
+from ._surface import Fit, LeftOut
 
 _MOST_SPLINES = 20
 _MOST_SEARCHED = 400  # design points, and times
+_MOST_SEARCHED_SCATTERED = 800
+_MOST_STARTS = 4
 _LEAST_NOISE = 1e-8
 
 
@@ -26,8 +28,12 @@ class SeparableSettings:
     trend: str
     mu: float | None
     fits_noise: bool  # false if the noise given is the noise itself, and not a pattern
-    scales_times: bool  # whether each time is brought to a similar variance
-    dense_cells: int  # the most that the dense solver takes when the iterative one could
+    rough: bool  # a quick fit, with times scaled to a similar variance, that is to fill gaps
+
+    @property
+    def dense_cells(self) -> int:
+        """The most that the dense solver takes when the iterative one could."""
+        return 500 if self.rough else 1500
 
 
 @dataclass(frozen=True)
@@ -54,9 +60,7 @@ class Table:
         )
 
 
-def fit_separable(
-    cells: Cells, noise: Floats, settings: SeparableSettings
-) -> tuple[SeparableSurface, LeftOut, Floats]:
+def fit_separable(cells: Cells, noise: Floats, settings: SeparableSettings) -> tuple[Fit, Floats]:
     """The model, its leave-one-out errors, and the table with its missing cells predicted."""
     require_separable_times(len(cells.times))
     seen, grid = cells.seen, cells.times
@@ -66,7 +70,7 @@ def fit_separable(
     if on_grid and settings.trend == "time":
         offset = guess.mean(axis=0)
     scale = np.full(len(grid), (cells.mean - offset)[seen].std() or 1.0)
-    if on_grid and settings.scales_times:
+    if on_grid and settings.rough:
         scale = guess.std(axis=0) + scale / 20
     noise = noise / scale**2
     noise = np.maximum(noise / noise[seen].mean() if settings.fits_noise else noise, _LEAST_NOISE)
@@ -93,7 +97,7 @@ def fit_separable(
         own *= parameters.variance * parameters.mu * scale
         filled = np.where(seen, cells.mean, surface.mean(cells.points, grid) + own)
     errors, variance = solver.leave_one_out()
-    return surface, LeftOut(np.where(seen, errors * scale, np.nan), variance * scale**2), filled
+    return (surface, LeftOut(errors * scale, variance * scale**2)), filled
 
 
 def choose_solver(table: Table, dense_cells: int) -> type:
@@ -183,16 +187,23 @@ def _maximise(
             return 1e30, np.zeros(len(logs))
         return loss / size**2, gradient[free] / size**2
 
-    tolerance = (1e-3 if settings.scales_times else 1e-5) / size
-    return unpack(minimise(objective, everything[free], low[free], high[free], tolerance)[0])
+    tolerance = (1e-3 if settings.rough else 1e-5) / size
+    # Along the likelihood's narrow valleys the search can stall, and a fresh start moves it on.
+    logs, loss = everything[free], np.inf
+    for _ in range(1 if settings.rough else _MOST_STARTS):
+        before = loss
+        logs, loss = minimise(objective, logs, low[free], high[free], tolerance)
+        if before - loss < 0.1 / size**2:
+            break
+    return unpack(logs)
 
 
 def _searched_part(table: Table, kind: type, settings: SeparableSettings) -> Table:
     """An evenly thinned table, on which the likelihood is cheap enough to be maximised."""
     seen = table.seen
     if kind is DenseSolver:
-        cells = np.flatnonzero(seen)
-        kept = np.random.default_rng(0).permutation(cells)[: max(settings.dense_cells, 800)]
+        most = settings.dense_cells if seen.mean() >= SPARSE else _MOST_SEARCHED_SCATTERED
+        kept = np.random.default_rng(0).permutation(np.flatnonzero(seen))[:most]
         seen = np.zeros_like(seen)
         seen.flat[kept] = True
         rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))

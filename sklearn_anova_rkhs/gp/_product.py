@@ -20,7 +20,8 @@ from ._output import OutputModel
 from ._surface import Expansion
 
 _MOST_EXACT_TERMS = 600
-_EXACT, _PRUNED = 1e-7, 2e-3  # error allowed at each time, as a share of the response's deviation
+# A large model may be shortened by a thirtieth of its own error, within these shares of its spread.
+_EXACT, _COARSEST = 1e-7, 5e-3
 _PROBES = 384
 _DRAWN_TERMS = 96
 
@@ -46,21 +47,17 @@ def product_form(
     """The mean of every output at `times`, which the user knows by `labels`."""
     responses = np.arange(len(times) * len(models)).reshape(len(times), -1).T
     parts = [_product_sum(m, inputs, times, own) for m, own in zip(models, responses, strict=True)]
-    noise, r2 = np.stack(
-        [
-            linear_at_times(model.grid, np.array([model.noise_variance, model.cv_r2]), times)
-            for model in models
-        ],
-        axis=-1,
-    ).reshape(2, *layout.shape(len(times)))
+    noise = np.column_stack([m.noise(m.points, times).mean(axis=0) for m in models])
+    r2 = np.column_stack([linear_at_times(m.grid, m.cv_r2, times) for m in models])
+    shape = layout.shape(len(times))
     return ProductForm(
         parts=[part for part in parts if part is not None],
         inputs=inputs,
-        shape=layout.shape(len(times)),
+        shape=shape,
         times=pd.Index(read_labels(labels)) if layout.has_times else None,
         output_names=layout.output_names,
-        noise_variance=np.asarray(noise),
-        cv_r2=np.asarray(r2),
+        noise_variance=noise.reshape(shape),
+        cv_r2=r2.reshape(shape),
         scale=transform or "original",
     )
 
@@ -78,11 +75,12 @@ def _product_sum(
     values = np.sum([p.kernel(probes, p.points) @ p.coef @ p.loadings for p in parts], axis=0)
     values -= values.mean(axis=0)
     deviation = values.std(axis=0)
-    deviation[deviation == 0] = np.inf
     is_small = sum(len(part.points) for part in parts) <= _MOST_EXACT_TERMS
-    tolerance = _EXACT if is_small else _PRUNED
-    directions = _leading_directions(values / deviation, tolerance)
-    mix = (directions / deviation).T
+    error = np.sqrt(np.nan_to_num(1 - linear_at_times(model.grid, model.cv_r2, times)))
+    allowed = deviation * np.clip(0 if is_small else error / 30, _EXACT, _COARSEST)
+    allowed[allowed == 0] = 1
+    directions = _leading_directions(values / allowed)
+    mix = (directions / allowed).T
     terms = [_choose_terms(part, probes, mix, directions, is_small) for part in parts]
 
     table = np.full((sum(len(t.centres) for t in terms), len(inputs.names)), NO_FACTOR)
@@ -90,22 +88,22 @@ def _product_sum(
     for start, chosen in zip(starts, terms, strict=False):
         table[start : start + len(chosen.centres), chosen.expansion.kernel.inputs] = 0
     table = np.where(table == 0, np.cumsum(table == 0, axis=0) - 1, NO_FACTOR)
-    error_mix = mix * np.sqrt(linear_at_times(model.grid, model.error_scale, times))[:, None]
+    error_mix = mix * np.sqrt(model.calibration(probes, times).mean(axis=0))[:, None]
     return ProductSum(
         responses=responses,
         factors=partial(_factors, terms, inputs),
         terms=table,
         coef=np.vstack([chosen.coef for chosen in terms]),
-        loadings=directions * np.where(np.isinf(deviation), 0, deviation),
+        loadings=directions * allowed,
         draw_coef=partial(_draw_coef, terms, probes, error_mix),
     )
 
 
-def _leading_directions(values: Floats, tolerance: float) -> Floats:
-    """The fewest orthonormal rows that span each column of unit variance to within `tolerance`."""
+def _leading_directions(values: Floats) -> Floats:
+    """The fewest orthonormal rows that span each column to within 1, in root mean square."""
     _, sizes, directions = svd(values / np.sqrt(len(values)), full_matrices=False)
     left_over = np.cumsum((sizes[:, None] * directions)[::-1] ** 2, axis=0)[::-1].max(axis=1)
-    return directions[: max(1, np.sum(left_over > tolerance**2))]
+    return directions[: max(1, np.sum(left_over > 1))]
 
 
 def _choose_terms(
@@ -120,7 +118,7 @@ def _choose_terms(
     newton, target = factor.T @ coef, cross @ coef
     n_drawn = min(rank, _DRAWN_TERMS)
     for size in [] if keep_all else [*range(n_drawn, rank, 32), rank]:
-        if ((target - basis[:, :size] @ newton[:size]) @ directions).std(axis=0).max() < _PRUNED:
+        if ((target - basis[:, :size] @ newton[:size]) @ directions).std(axis=0).max() < 1:
             coef = solve_triangular(factor[:size, :size], newton[:size], lower=True, trans="T")
             break
     drawn = basis[:, :n_drawn] - basis[:, :n_drawn].mean(axis=0)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from .._typing import Bools, Floats, Ints
 from .._validation import is_constant
 from ._limits import FEWEST_TO_RESAMPLE, SPARSE, require_cells, require_scattered
+from ._resampling import resample
+from ._tails import last_seen
 
-_MOST_KNOTS = 500
 _FEWEST_IN_ORDER = 5  # shuffled rows rise for two rows at a time, on average
 
 
@@ -73,20 +73,20 @@ def settle_ends(runs: Runs, after_end: str, name: str) -> Runs:
     """Apply `after_end` to the runs that stop before the last time."""
     if after_end == "missing" or not np.isnan(runs.values[:, -1]).any():
         return runs
-    if not runs.linked:
-        runs = _link_by_final_value(runs)
-    if not runs.linked and after_end == "last":
+    if not runs.linked and (relinked := _link_by_final_value(runs)) is not None:
+        runs = relinked
+    elif not runs.linked and after_end == "last":
         raise ValueError(
             f"after_end='last' needs each run's last value of {name!r}, but the order of the rows "
             "does not show which replicate stopped. Sort the rows by run, then by time."
         )
-    last = _last_columns(runs.values)
+    last = last_seen(~np.isnan(runs.values))
     final = runs.values[np.arange(len(last)), last]
     early = last < len(runs.times) - 1
     if after_end == "last":
         ended = np.arange(len(runs.times)) > last[:, None]
         return replace(runs, values=np.where(ended, final[:, None], runs.values))
-    if runs.linked and _stop_at_one_value(runs.values, last, early):
+    if _stop_at_one_value(runs.values, last, early):
         raise ValueError(
             f"{early.sum()} runs of {name!r} stop early, all at the value {final[early][0]:.6g}. "
             "Pass after_end='last' if a run stays at its last value, as an epidemic stays at 0, "
@@ -104,13 +104,9 @@ def _changes(values: Floats | Ints) -> Bools:
     return np.append(True, values[1:] != values[:-1])
 
 
-def _last_columns(values: Floats) -> Ints:
-    return values.shape[1] - 1 - np.isnan(values[:, ::-1]).argmin(axis=1)
-
-
-def _link_by_final_value(runs: Runs) -> Runs:
+def _link_by_final_value(runs: Runs) -> Runs | None:
     """If runs may all have stopped at one value, give that value to the rows that stop first."""
-    last = _last_columns(runs.values)
+    last = last_seen(~np.isnan(runs.values))
     early = np.flatnonzero(last < len(runs.times) - 1)
     blocks = np.split(runs.values, np.flatnonzero(_changes(runs.design))[1:])
     block_of = np.cumsum(_changes(runs.design)) - 1
@@ -127,7 +123,7 @@ def _link_by_final_value(runs: Runs) -> Runs:
         )
         if (values[early, last[early]] == final).all():
             return replace(runs, values=values)
-    return runs
+    return None
 
 
 def _tabulate(design: Ints, run: Ints, times: Floats, values: Floats, linked: bool) -> Runs:
@@ -137,23 +133,9 @@ def _tabulate(design: Ints, run: Ints, times: Floats, values: Floats, linked: bo
     n_cells = len(np.unique(design[run] * len(grid) + column))
     if n_cells < SPARSE * n_designs * len(grid):
         if np.median(sizes) >= FEWEST_TO_RESAMPLE:
-            return Runs(design, *_resample(grid, sizes, times, values), linked)
+            return Runs(design, *resample(sizes, times, values), linked)
         require_scattered(n_cells)
     require_cells(len(design), len(grid))
     table = np.full((len(design), len(grid)), np.nan)
     table[run, column] = values
     return Runs(design, grid, table, linked)
-
-
-def _resample(grid: Floats, sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """Interpolate runs that do not share their times at common ones."""
-    levels = np.linspace(0, 1, min(2 * int(np.median(sizes)), _MOST_KNOTS))
-    knots = np.quantile(grid, levels)
-    table = np.full((len(sizes), len(knots)), np.nan)
-    cuts = np.cumsum(sizes)[:-1]
-    for row, t, y in zip(table, np.split(times, cuts), np.split(values, cuts), strict=True):
-        # A run's end values go to the nearest knots outside it, so that none is lost.
-        first, last = np.rint(np.interp(t[[0, -1]], knots, np.arange(len(knots)))).astype(int)
-        inside = np.clip(knots[first : last + 1], t[0], t[-1])
-        row[first : last + 1] = PchipInterpolator(t, y)(inside) if len(t) > 1 else y[0]
-    return knots, table

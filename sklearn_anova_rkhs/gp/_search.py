@@ -65,7 +65,7 @@ def search_covariance(columns: Columns, kernel: str) -> Covariance:
     best = _drop_idle_inputs(columns, blocks, best)
     blocks = _nearby_blocks(columns.points, best.kernel)
     best = _descend(columns, blocks, best, warped=True, tolerance=_TOL)
-    if kernel == "auto" and columns.flexible:
+    if kernel == "auto":
         for name, stretch in [("gaussian", 0.6), ("matern32", 1.5)]:
             other = replace(best.kernel, name=name, lengths=stretch * best.kernel.lengths)
             rival = _descend(columns, blocks, replace(best, kernel=other), True, _TOL)

@@ -165,12 +165,12 @@ class IterativeSolver(KroneckerSolver):
             maxiter=_MOST_STEPS,
         )
         self.completed = system.values - shift
-        self.offsets = shift
+        self.offsets, self.excess = shift, np.where(system.seen, excess, 0)
         self._take(self.completed)
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
         errors, variance = super().leave_one_out()
-        return errors + self.offsets, variance
+        return errors + self.offsets, variance + self.excess
 
 
 class DenseSolver:

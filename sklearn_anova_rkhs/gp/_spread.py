@@ -11,7 +11,7 @@ from ._curves import linear_at_times
 
 _MOST_WINDOWS = 24
 _MOST_POINTS = 500
-_SETTINGS = ComponentSettings("matern52", None, False, (1, 3))
+_SETTINGS = ComponentSettings("matern52", None, (1, 3))
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,12 @@ class Spread:
         logs = np.clip(self.pattern.mean(U, self.pattern.grid), *self.bounds)
         return level * np.exp(linear_at_times(self.pattern.grid, logs, times))
 
+    def scaled(self, factor: Floats | float) -> "Spread":
+        return replace(self, level=self.level * factor)
 
-def fit_spread(
-    points: Floats, grid: Floats, squares: Floats, freedom: Floats, floor: float, held_out: float
-) -> Spread:
-    """Smooth estimates of a variance, each with `freedom` degrees of freedom, which may be 0.
 
-    Estimates under `floor` times their time's mean count as that much, so zeros do no harm.
-    """
+def fit_spread(points: Floats, grid: Floats, squares: Floats, freedom: Floats) -> Spread:
+    """Smooth (n, T) estimates of a variance, with their degrees of freedom, which may be 0."""
     level = time_average(squares, freedom)
     rows = np.flatnonzero((freedom * level).any(axis=1))
     if len(rows) < 8:
@@ -50,7 +48,9 @@ def fit_spread(
     starts = np.linspace(0, len(grid), n_windows, endpoint=False).astype(np.int64)
     middles = np.add.reduceat(grid, starts) / np.diff(starts, append=len(grid))
     mass = np.add.reduceat(freedom, starts, axis=1)
-    logs = np.log(np.add.reduceat(relative * freedom, starts, axis=1) / np.fmax(mass, 1) + floor)
+    means = np.add.reduceat(relative * freedom, starts, axis=1) / np.fmax(mass, 1)
+    # Estimates from few replicates fall near 0 by chance; the floor keeps those harmless.
+    logs = np.log(means + 1e-3 + 0.03 / freedom[freedom > 0].mean() ** 2)
     typical = (logs * (mass > 0)).sum(axis=0) / np.maximum((mass > 0).sum(axis=0), 1)
     logs = np.where(mass > 0, logs - typical, 0)
     weights = 1 / freedom.max(axis=1)
@@ -62,7 +62,5 @@ def fit_spread(
 
     # The logarithm of an estimate is biased, so the level is set again to match the data.
     bounds = float(logs.min()), float(logs.max())
-    fitted = held_out * (logs - left_out.errors) + (1 - held_out) * pattern.mean(points, middles)
-    shape = np.exp(linear_at_times(middles, np.clip(fitted, *bounds), grid))
-    correction = time_average(relative / shape, freedom)
-    return replace(Spread(grid, level * correction, pattern), bounds=bounds)
+    shape = np.exp(linear_at_times(middles, np.clip(logs - left_out.errors, *bounds), grid))
+    return Spread(grid, level * time_average(relative / shape, freedom), pattern, bounds)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
-from .._typing import Floats
+from .._typing import Bools, Floats
 from ._cells import time_average
 from ._curves import linear_at_times
 from ._kernel import ProductKernel
@@ -29,7 +29,7 @@ class Expansion:
 class LeftOut:
     """How each design point's replicate means are predicted without it, as (n, T) tables."""
 
-    errors: Floats  # observed minus predicted; NaN at a missing cell
+    errors: Floats  # observed minus predicted; without meaning at a missing cell
     variance: Floats  # of the errors
 
 
@@ -47,6 +47,9 @@ class Surface(Protocol):
         """(n_draws, len(U), times) joint departures from the mean."""
 
     def expansions(self, times: Floats) -> list[Expansion]: ...
+
+
+Fit: TypeAlias = tuple[Surface, LeftOut]
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,8 @@ class Blend:
         return np.sqrt(weights) * (means - (weights * means).sum(axis=0))
 
 
-def blend(fits: Sequence[tuple[Surface, LeftOut]], grid: Floats) -> tuple[Surface, LeftOut]:
+def blend(fits: Sequence[Fit], grid: Floats, seen: Bools) -> Fit:
     """Weight the surfaces, at each time, by the inverse square of their leave-one-out error."""
-    seen = ~np.isnan(fits[0][1].errors)
     errors = np.array([time_average(left_out.errors**2, seen) for _, left_out in fits]) + 1e-300
     weights = (errors.min(axis=0) / errors) ** 2
     kept = np.flatnonzero(weights.max(axis=1) > 0.1)

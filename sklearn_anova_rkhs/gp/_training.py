@@ -8,9 +8,10 @@ from joblib import Parallel, delayed
 from .._typing import Floats, Ints
 from ._choice import Settings
 from ._curves import at_times, linear_at_times
+from ._fitting import HeldOutRuns, fit_output
 from ._layout import Layout
 from ._limits import require_cells
-from ._output import HeldOutRuns, OutputModel, fit_output
+from ._output import OutputModel
 from ._queries import Query
 from ._runs import Runs, long_runs, settle_ends, wide_runs
 from ._transforms import Transform

@@ -1,0 +1,1 @@
+"""Data, peers and scores for the benchmarks of SpaceTimeGPRegressor."""

@@ -1,0 +1,144 @@
+"""Predicted curves with their bands."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .._typing import Floats
+from .._validation import listed
+from ..gp._layout import read_wide
+from ..sensitivity._pipelines import unwrap
+from ..time_labels import as_table, find_time_column, read_labels
+from ._axes import add_legend, get_axes, literal
+from ._leave_one_out import output_position
+from ._panels import place_columns, time_label
+
+_MOST_CURVES = 10
+
+
+class CurveDisplay:
+    """The curves that a `SpaceTimeGPRegressor` predicts at some inputs, each in a band.
+
+    Parameters
+    ----------
+    times : array-like of shape (n_times,)
+    mean, low, high : ndarray of shape (n_curves, n_times)
+    labels : sequence of str
+        One for each curve.
+    output_name : str
+    runs : sequence of (curve, times, values), optional
+        Observed runs, drawn as dots in the colour of their curve.
+
+    Attributes
+    ----------
+    ax_ : Axes
+    figure_ : Figure
+    lines_ : list of Line2D
+    """
+
+    def __init__(
+        self,
+        times: Any,
+        mean: Floats,
+        low: Floats,
+        high: Floats,
+        *,
+        labels: Sequence[str],
+        output_name: str = "y",
+        runs: Sequence[tuple[int, Any, Floats]] = (),
+    ) -> None:
+        self.times = pd.Index(times)
+        self.mean, self.low, self.high = mean, low, high
+        self.labels, self.output_name, self.runs = labels, output_name, runs
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        times: Any = None,
+        output: str | int = 0,
+        level: float = 0.95,
+        include_noise: bool = True,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw one curve for each distinct design point in `X`, up to ten.
+
+        Parameters
+        ----------
+        estimator : fitted SpaceTimeGPRegressor, or a Pipeline or search that ends in one
+        X, y : as for `fit`
+            With `y`, its runs are drawn too.
+        times : array-like, optional
+            By default the fitted times.
+        output : str or int, default=0
+        level : float, default=0.95
+            The probability that a band holds at each time.
+        include_noise : bool, default=True
+            Whether the band is for one new run, or for the mean response.
+        ax : Axes, optional
+        """
+        chain = unwrap(estimator)
+        model, received = chain.final, X
+        for step in chain.steps:
+            received = step.transform(received)
+        k = output_position(model, output)
+        inputs, row_times = _inputs_and_times(model, received)
+        curve = inputs.groupby(list(inputs), sort=False).ngroup().to_numpy()
+        first = np.unique(curve, return_index=True)[1]
+        if len(first) > _MOST_CURVES:
+            raise ValueError(
+                f"X has {len(first)} distinct design points, and at most {_MOST_CURVES} can be "
+                f"told apart. Pass some of its rows, such as {listed(first[:3])}."
+            )
+        times = model.times_ if times is None else read_labels(times)
+        chosen = received.iloc[first] if hasattr(received, "iloc") else np.asarray(received)[first]
+        ends = [(1 - level) / 2, 0.5, (1 + level) / 2]
+        bands = model.predict_quantiles(chosen, ends, times, include_noise)
+        if bands.ndim == 3:  # one output after another
+            bands = bands.reshape(len(first), -1, len(times), 3).swapaxes(1, 2)
+        low, mean, high = np.moveaxis(bands[:, :, k], -1, 0)
+
+        runs = []
+        if y is not None and row_times is None:
+            values, layout = read_wide(y, model.times)
+            runs = [(c, layout.labels, run[:, k]) for c, run in zip(curve, values, strict=True)]
+        elif y is not None:
+            values = np.asarray(y, dtype=float).reshape(len(curve), -1)[:, k]
+            runs = [(c, row_times[curve == c], values[curve == c]) for c in range(len(first))]
+        labels = [f"Row {label}" for label in as_table(X).index[first]]
+        name = model.output_names_[k]
+        return cls(times, mean, low, high, labels=labels, output_name=name, runs=runs).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        ax = get_axes(ax, (7, 4))
+        x, order = place_columns(ax, self.times)
+        self.lines_ = []
+        for mean, low, high in zip(self.mean, self.low, self.high, strict=True):
+            self.lines_ += ax.plot(x, mean[order], linewidth=1.8, zorder=3)
+            colour = self.lines_[-1].get_color()
+            ax.fill_between(x, low[order], high[order], color=colour, alpha=0.2, linewidth=0)
+        for curve, times, values in self.runs:
+            x, order = place_columns(ax, pd.Index(times))
+            colour = self.lines_[curve].get_color()
+            ax.plot(x, values[order], ".", color=colour, markersize=2, alpha=0.5, rasterized=True)
+        ax.set(xlabel=time_label(self.times), ylabel=literal(self.output_name))
+        ax.spines[["top", "right"]].set_visible(False)
+        add_legend(ax, self.lines_, self.labels, loc="upper left", bbox_to_anchor=(1, 1))
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _inputs_and_times(model: Any, X: Any) -> tuple[pd.DataFrame, Any]:
+    """The inputs of each row, and its time if `X` has the model's time column."""
+    table = as_table(X)
+    if table.shape[1] == len(model.inputs_.names) or model.time_column is None:
+        return table, None
+    label = table.columns[find_time_column(table, model.time_column)]
+    return table.drop(columns=label), read_labels(table[label])
