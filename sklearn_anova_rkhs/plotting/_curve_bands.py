@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Floats
 from .._validation import listed
@@ -13,8 +14,7 @@ from ..gp._layout import read_wide
 from ..sensitivity._pipelines import unwrap
 from ..time_labels import as_table, find_time_column, read_labels
 from ._axes import add_legend, get_axes, literal
-from ._leave_one_out import output_position
-from ._panels import place_columns, time_label
+from ._panels import chosen_outputs, place_columns, time_label
 
 _MOST_CURVES = 10
 
@@ -87,7 +87,8 @@ class CurveDisplay:
         model, received = chain.final, X
         for step in chain.steps:
             received = step.transform(received)
-        k = output_position(model, output)
+        check_is_fitted(model, "outputs_")
+        k = chosen_outputs(model.output_names_, output)[0]
         inputs, row_times = _inputs_and_times(model, received)
         curve = inputs.groupby(list(inputs), sort=False).ngroup().to_numpy()
         first = np.unique(curve, return_index=True)[1]

@@ -1,7 +1,6 @@
 """How a SpaceTimeGPRegressor predicts the design points that it is not shown."""
 
-from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,12 +13,6 @@ from ._axes import get_axes, literal
 from ._panels import chosen_outputs
 
 _MOST_DOTS = 5000
-
-
-def output_position(model: Any, output: str | int) -> int:
-    """Of an output of a fitted model, given by name or position."""
-    check_is_fitted(model, "output_names_")
-    return chosen_outputs(cast(Any, SimpleNamespace(output_names=model.output_names_)), output)[0]
 
 
 class LeaveOneOutDisplay:
@@ -56,7 +49,8 @@ class LeaveOneOutDisplay:
     ) -> Self:
         """Plot one output of a fitted `SpaceTimeGPRegressor`, or of a Pipeline or search of one."""
         model = unwrap(estimator).final
-        k, rows = output_position(model, output), model.held_out_
+        check_is_fitted(model, "outputs_")
+        k, rows = chosen_outputs(model.output_names_, output)[0], model.held_out_
         tables = (table[..., k] for table in (rows.observed, rows.mean, rows.residuals))
         return cls(*tables, output_name=model.output_names_[k]).plot(ax, kind=kind)
 
