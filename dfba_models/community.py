@@ -241,7 +241,7 @@ class Community:
         surrogates: Mapping[str, Surrogate],
         database: Database,
         *,
-        n_runs: int = 20,
+        n_runs: int = 60,
         n_obs: int = 500,
         t_end: float = 24.0,
         starts: pd.DataFrame | None = None,

@@ -155,7 +155,7 @@ class GutModel:
         surrogates: Mapping[str, Surrogate],
         database: Database,
         *,
-        n_runs: int = 20,
+        n_runs: int = 60,
         random_state: int | None = 1,
         **options: Any,
     ) -> tuple[dict[str, Surrogate], Database]:

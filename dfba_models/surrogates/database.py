@@ -55,13 +55,14 @@ def extend_database(
     n_obs: int,
     rng: np.random.Generator,
 ) -> Database:
-    """Add rows from the surrogates' runs, with chances in proportion to their errors there."""
+    """Add rows from the surrogates' runs, about half of them in proportion to their errors."""
     extended = dict(database)
     for name, surrogate in surrogates.items():
         pool = _with_jittered_copies(_visited(limits, name), count(n_obs, "n_obs"), rng)
         pool = rng.permutation(pool)[: _CANDIDATES_PER_ROW * n_obs]
         X, Y = _labelled(species[name].flux_map, pool)
-        rows = _weighted_rows(surrogate.scaled_errors(X, Y) + 1e-12, n_obs, rng)
+        errors = surrogate.scaled_errors(X, Y)
+        rows = _weighted_rows(errors + errors.mean() + 1e-12, n_obs, rng)
         old_X, old_Y = database[name]
         extended[name] = (
             pd.concat([old_X, X.iloc[rows]], ignore_index=True),

@@ -8,7 +8,7 @@ from tqdm.auto import tqdm
 
 from .._validation import check_limits
 from ..species import Species
-from .scaling import choose_scaling, learning_problems
+from .scaling import choose_parts, choose_scaling
 from .surrogate import Surrogate, check_fluxes
 
 
@@ -18,11 +18,12 @@ def fit_surrogate(regressor: Any, species: Species, X: Any, Y: Any, progress: bo
     flux_map = species.flux_map
     limits, fluxes = check_limits(X, flux_map.uptakes), check_fluxes(Y, flux_map.outputs, len(X))
     scaling = choose_scaling(limits, fluxes, flux_map.carbon_atoms)
-    problems = list(learning_problems(scaling, limits, fluxes))
-    parts = []
-    for part, inputs, target in tqdm(problems, species.name, delay=1, disable=not progress):
-        if not len(target) or np.ptp(target) <= 1e-6 * target.max():
-            parts.append(replace(part, constant=target.mean() if len(target) else 0.0))
+    inputs, parts = scaling.inputs(limits), []
+    chosen = list(choose_parts(inputs, fluxes))
+    for part in tqdm(chosen, species.name, delay=1, disable=not progress):
+        rows, target = part.problem(inputs, fluxes)
+        if np.ptp(target) <= 1e-6 * target.max():
+            parts.append(replace(part, constant=target.mean()))
         else:
-            parts.append(replace(part, estimator=clone(regressor).fit(inputs, target)))
+            parts.append(replace(part, estimator=clone(regressor).fit(rows, target)))
     return Surrogate(flux_map.outputs, clone(regressor), scaling, parts)

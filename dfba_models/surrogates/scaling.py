@@ -14,15 +14,15 @@ import numpy as np
 from numba import carray
 
 from .._compile import call_address, compiled
-from .._typing import Floats
+from .._typing import Bools, Floats
 
-# The packed form is a header, the weights, the ceilings, then these five numbers for each part.
+# The packed form is a header, the weights, the ceilings, then these numbers for each part.
 _N_LIMITS, _N_OUTPUTS, _N_PARTS, _OFFSET, _HEADER = range(5)
-_OUTPUT, _IS_UPTAKE, _CONSTANT, _FUNCTION, _MODEL, _PART = range(6)
+_OUTPUT, _IS_UPTAKE, _MOST, _CURVED, _CONSTANT, _FUNCTION, _MODEL, _PART = range(8)
 _ANY_LENGTH = 2**30
 _NEGLIGIBLE = 1e-7  # of the largest value: the solver's round-off would swamp a ratio
 _OUT_OF_PROPORTION = 50
-_MARGIN = 1.1
+_MARGIN, _HEADROOM, _OFTEN = 1.1, 1.25, 0.05
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,39 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Part:
-    """The uptake or the production in one output. `estimator` is None where it is `constant`."""
+    """The uptake or the production in one output, as a ratio from 0 to `most`.
+
+    Many ratios rest at 0 or 1, where any error of a fit is a bias, since it can go only one way.
+    Those are `curved`: the ratio is a curve of the learnt value that is flat at its ends.
+    `estimator` is None where the learnt value is `constant`.
+    """
 
     output: int
     is_uptake: bool
-    estimator: Any = None
+    most: float = 1.0
+    curved: bool = False
     constant: float = 0.0
+    estimator: Any = None
 
-    def units(self, inputs: Floats) -> Floats:
-        """The flux that a learnt value of 1 stands for."""
-        return -inputs[:, self.output - 1] * inputs[:, -1] if self.is_uptake else inputs[:, -1]
+    def ratios(self, inputs: Floats, fluxes: Floats) -> tuple[Bools, Floats]:
+        """The rows in which the ratio is defined, and its values there."""
+        units = -inputs[:, self.output - 1] * inputs[:, -1] if self.is_uptake else inputs[:, -1]
+        rows = np.abs(units) > _NEGLIGIBLE * np.abs(units).max()
+        flux = fluxes[rows, self.output]
+        flux = np.where(np.abs(flux) > _NEGLIGIBLE**2 * np.abs(fluxes).max(), flux, 0.0)
+        ratios = np.maximum(flux / units[rows], 0.0)
+        return rows, np.where(self.is_uptake & (ratios > 1 - _NEGLIGIBLE), 1.0, ratios)
+
+    def problem(self, inputs: Floats, fluxes: Floats) -> tuple[Floats, Floats]:
+        """The inputs and the target that the regressor is given."""
+        rows, ratios = self.ratios(inputs, fluxes)
+        if self.curved:  # invert the curves of `_add_flux`
+            ratios = 0.5 - np.sin(np.arcsin(1 - 2 * ratios) / 3) if self.is_uptake else ratios**0.5
+        return inputs[rows], ratios
 
     def packed(self, function: Any) -> Floats:
         """`function` is the estimator's ``as_function()``, or None."""
-        row = np.array([self.output, self.is_uptake, self.constant, 0.0, 0.0])
+        row = np.array([self.output, self.is_uptake, self.most, self.curved, self.constant, 0, 0.0])
         if hasattr(function, "address"):
             row.view(np.int64)[_FUNCTION:] = function.address, function.data.ctypes.data
         return row
@@ -81,19 +100,16 @@ def choose_scaling(limits: Floats, fluxes: Floats, carbon_atoms: Floats) -> Scal
     return Scaling(weights, np.where(most_offered > ceilings, ceilings, np.inf), offset)
 
 
-def learning_problems(
-    scaling: Scaling, limits: Floats, fluxes: Floats
-) -> Iterator[tuple[Part, Floats, Floats]]:
-    """Each part of a surrogate, with the inputs and the target that its regressor is given."""
-    inputs = scaling.inputs(limits)
-    for output, flux in enumerate(fluxes.T):
-        for is_uptake in [True, False] if 0 < output <= limits.shape[1] else [False]:
-            part = Part(output, is_uptake)
-            units = part.units(inputs)
-            rows = np.abs(units) > _NEGLIGIBLE * np.abs(units).max()
-            target = np.maximum(flux[rows] / units[rows], 0.0)
-            if (target * np.abs(units[rows]) > _NEGLIGIBLE * np.abs(fluxes).max()).any():
-                yield part, inputs[rows], target
+def choose_parts(inputs: Floats, fluxes: Floats) -> Iterator[Part]:
+    """The parts that are not 0 throughout."""
+    for output in range(fluxes.shape[1]):
+        for is_uptake in [True, False] if 0 < output < inputs.shape[1] else [False]:
+            _, ratios = Part(output, is_uptake).ratios(inputs, fluxes)
+            if (ratios > _NEGLIGIBLE).any():
+                resting = (ratios == 0) | (is_uptake & (ratios == 1))
+                # A bound keeps a fit that strays far from its data from feeding a runaway.
+                most = 1.0 if is_uptake else _HEADROOM * ratios.max()
+                yield Part(output, is_uptake, most, curved=resting.mean() > _OFTEN)
 
 
 @compiled
@@ -110,11 +126,15 @@ def _fill_inputs(data: Floats, limits: Floats, inputs: Floats) -> None:
 @compiled
 def _add_flux(data: Floats, part: int, inputs: Floats, value: float, out: Floats) -> None:
     output, supply = int(data[part + _OUTPUT]), inputs[int(data[_N_LIMITS])]
+    value = max(value, 0.0)
+    if data[part + _CURVED]:
+        value = value**2 * max(3 - 2 * value, 1.0) if data[part + _IS_UPTAKE] else value**2
+    ratio = min(value, data[part + _MOST])
     if data[part + _IS_UPTAKE]:
         # The last factor keeps the round-off of c / s * s from passing the limit.
-        out[output] -= min(max(value, 0.0), 1.0) * inputs[output - 1] * supply * (1 - 1e-15)
+        out[output] -= ratio * inputs[output - 1] * supply * (1 - 1e-15)
     else:
-        out[output] += max(value, 0.0) * supply
+        out[output] += ratio * supply
 
 
 @compiled

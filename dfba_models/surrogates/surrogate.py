@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._compile import c_function
 from .._typing import Floats
 from .._validation import check_limits
-from .scaling import Part, Scaling, evaluate, flux_rows, learning_problems
+from .scaling import Part, Scaling, evaluate, flux_rows
 
 
 class Surrogate:
@@ -63,12 +63,16 @@ class Surrogate:
 
     def training_data(self, X: Any, Y: Any) -> dict[str, tuple[pd.DataFrame, Floats]]:
         """Limits and fluxes as each of `estimators` sees them, for lasso paths and the like."""
-        limits = check_limits(X, self.uptakes)
-        problems = learning_problems(self.scaling, limits, check_fluxes(Y, self.outputs, len(X)))
-        return {
-            self._name(part): (pd.DataFrame(inputs, columns=[*self.uptakes, "supply"]), target)
-            for part, inputs, target in problems
-        }
+        inputs = self.scaling.inputs(check_limits(X, self.uptakes))
+        fluxes, data = check_fluxes(Y, self.outputs, len(inputs)), {}
+        for part in self.parts:
+            if part.estimator is not None:
+                rows, target = part.problem(inputs, fluxes)
+                data[self._name(part)] = (
+                    pd.DataFrame(rows, columns=[*self.uptakes, "supply"]),
+                    target,
+                )
+        return data
 
     def scaled_errors(self, X: pd.DataFrame, Y: pd.DataFrame) -> Floats:
         """For each row, the size of the error relative to that of the exact fluxes."""
