@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from ._axes import add_legend
-from ._panels import by_output, chosen_outputs, draw_cells, get_panels, time_label
+from ._panels import UNDEFINED, by_output, chosen_outputs, draw_cells, get_panels, time_label
 
 if TYPE_CHECKING:
     from ..sensitivity import AgreementResult
@@ -44,9 +44,12 @@ class AgreementDisplay:
         for panel, j in zip(panels, outputs, strict=True):
             draw_cells(panel, labels[..., j], result, result.times, vmin=-1.5, vmax=1.5, **style)
             panel.set_xlabel(time_label(result.times))
-        swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in _COLOURS.values()]
+        shown = dict(reversed(_COLOURS.items()))
+        if np.isnan(labels[..., outputs]).any():
+            shown["Undefined"] = UNDEFINED
+        swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in shown.values()]
         where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        add_legend(panels[-1], swatches[::-1], list(_COLOURS)[::-1], **where)
+        add_legend(panels[-1], swatches, list(shown), **where)
         self.ax_: Any = panels[0] if len(panels) == 1 else np.array(panels)
         self.figure_ = panels[0].figure
         return self

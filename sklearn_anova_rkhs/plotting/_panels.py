@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..sensitivity._results import SensitivityResult
 
 MOST_PANELS = 12
+UNDEFINED = "0.75"
 _PANELS_ACROSS = 3
 _MOST_TICKS = 25
 _ROW_INCHES = 0.2
@@ -100,7 +101,7 @@ def draw_cells(
     mesh = ax.pcolormesh(
         edges, np.arange(len(names) + 1) - 0.5, values[:, order], rasterized=True, **style
     )
-    ax.set_facecolor("0.75")
+    ax.set_facecolor(UNDEFINED)
     name_rows(ax, names)
     return mesh
 
