@@ -1,6 +1,7 @@
 """Which models of the mean response the settings and the data call for."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ._limits import SPARSE
 from ._surface import Fit, blend
 from ._tails import continue_tails, last_seen
 
-_GROUP_SIZES = (1, 1, 2, 6)
+_GROUP_SIZES, _SCALED_GROUP_SIZES = (1, 2, 5), (2, 6)
 _UNEQUAL = 3  # the ratio of two times' deviations past which scaling them changes the components
 _MOST_FILLED = 1500  # design points, and times, up to which the separable model fills gaps
 
@@ -75,12 +76,12 @@ def _component_fits(cells: Cells, table: Floats, weights: Floats, settings: Sett
     """Raw components serve the times that vary most; those of scaled times serve the others."""
     deviation = (table - table[0]).std(axis=0)
     varying = deviation[deviation > 0]
-    scales = [np.ones_like(deviation)]
+    views = [(np.ones_like(deviation), _GROUP_SIZES)]
     if len(varying) and varying.max() > _UNEQUAL * varying.min():
-        scales.append(np.where(deviation > 0, deviation, 1))
-    chosen = ComponentSettings(settings.kernel, settings.mu, _GROUP_SIZES)
+        views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
+    fit = partial(fit_components, cells.points, cells.times, table, weights)
     return [
-        fit_components(cells.points, cells.times, table, weights, scale, chosen) for scale in scales
+        fit(scale, ComponentSettings(settings.kernel, settings.mu, sizes)) for scale, sizes in views
     ]
 
 

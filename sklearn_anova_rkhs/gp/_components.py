@@ -18,6 +18,7 @@ from ._surface import Expansion, LeftOut
 
 _MOST_COMPONENTS = 64
 _SIGNAL_PRICE = 3.0  # the log-likelihood by which a component must beat pure noise
+_WEIGHT_FLOOR = 0.1  # so that a few quiet design points do not decide the components alone
 _MOST_SMOOTHED = 2000
 
 
@@ -87,11 +88,13 @@ def fit_components(
     `weights` are the relative noise variances of the rows, or zeros if they have no replicates.
     """
     n = len(points)
-    trend = table[0] + (table - table[0]).mean(axis=0)
+    trust = 1 / (weights + _WEIGHT_FLOOR)
+    trust = trust[:, None] / trust.mean()
+    trend = table[0] + (trust * (table - table[0])).mean(axis=0)
     centred = np.where(is_constant(table), 0, table - trend)
-    scores = _principal_scores(centred / scale, keep_all=settings.mu is not None)
+    scores = _principal_scores(centred / scale * trust**0.5, settings.mu is not None) / trust**0.5
     groups, columns = _fit_groups(points, scores, weights, settings)
-    loadings = [scores[:, kept].T @ centred / n for kept in columns]
+    loadings = [(trust * scores[:, kept]).T @ centred / n for kept in columns]
 
     rest = centred.copy()
     for kept, curves in zip(columns, loadings, strict=True):
@@ -124,12 +127,9 @@ def _fit_groups(
     points: Floats, scores: Floats, weights: Floats, settings: ComponentSettings
 ) -> tuple[list[Kriging], list[Floats]]:
     """Find a kernel for each run of leading scores; then let every score take the likeliest."""
-    n, n_scores = scores.shape
-    fixed = settings.mu is not None
-    pure_noise = np.inf if fixed else (n - 1) * np.log(n / max(n - 1, 1)) / 2 - _SIGNAL_PRICE
-    losses, fits, start = [np.full(n_scores, pure_noise)], [], 0
+    fixed, fits, start = settings.mu is not None, [], 0
     for size in settings.group_sizes:
-        if start >= n_scores:
+        if start >= scores.shape[1]:
             break
         leading = scores[:, start : start + size]
         start += size
@@ -139,7 +139,10 @@ def _fit_groups(
         )
         if len(found.kernel.inputs):
             fits.append(fit_kriging(found.kernel, points, found.noise(weights), scores, fixed))
-            losses.append(fits[-1].loss)
+    if not fits:
+        return [], []
+    pure_noise = np.min([fit.noise_loss for fit in fits], axis=0) - _SIGNAL_PRICE
+    losses = [pure_noise + (np.inf if fixed else 0), *(fit.loss for fit in fits)]
     choice = np.argmin(losses, axis=0) - 1
     used = np.unique(choice[choice >= 0])
     return [fits[g].select(choice == g) for g in used], [np.flatnonzero(choice == g) for g in used]

@@ -17,7 +17,7 @@ from ._surface import Fit, LeftOut
 _MOST_SHAPES = 512
 # Kernels are chosen with every point in view, so leave-one-out errors flatter the mean. New
 # errors have about 1 + _OPTIMISM x inputs / points times their variance.
-_OPTIMISM = 10
+_OPTIMISM = 7
 _MOST_OPTIMISM = 4.0
 
 

@@ -31,10 +31,11 @@ class Kriging:
     signal: Floats  # (q,)
     noise: Floats  # (q,)
     loss: Floats  # (q,) minus the restricted log-likelihood, comparable between kernels
+    noise_loss: Floats  # (q,) the same for noise alone
 
     def select(self, kept: Bools | Ints) -> "Kriging":
         """The model of some of the columns."""
-        names = ("level", "rotated", "signal", "noise", "loss")
+        names = ("level", "rotated", "signal", "noise", "loss", "noise_loss")
         return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
 
     @property
@@ -120,6 +121,7 @@ def fit_kriging(
         signal=signals[best, each],
         noise=signals[best, each] * ratios[best],
         loss=(losses[best, each] + pattern_loss) / 2,
+        noise_loss=(len(spectrum) * np.log(np.mean(rotated**2, axis=0)) + pattern_loss) / 2,
     )
 
 

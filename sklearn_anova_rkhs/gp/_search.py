@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -12,7 +13,7 @@ from .._typing import Floats, Ints
 from ._kernel import ProductKernel
 
 JITTER = 1e-10
-_BLOCK = 256
+_BLOCK = 320
 _MOST_SEARCHED = 2048
 _LOG_NOISE_BOUNDS = (np.log(JITTER), np.log(1e3))
 # Rows: log length, log odds of the share, warp. Columns: bounds, then a normal prior.
@@ -47,6 +48,12 @@ class Columns:
     mu: float | None
     flexible: bool  # whether shares and warps are fitted
 
+    @cached_property
+    def spacing(self) -> Floats:
+        """Of each input's levels. The data cannot tell shorter length scales apart."""
+        n_gaps = (np.diff(np.sort(self.points, axis=0), axis=0) > 0).sum(axis=0)
+        return np.maximum(1 / np.maximum(n_gaps, 1), np.exp(_LOW[0]))
+
 
 def search_covariance(columns: Columns, kernel: str) -> Covariance:
     """The most probable covariance. With ``kernel="auto"``, its smoothness is chosen too."""
@@ -58,12 +65,15 @@ def search_covariance(columns: Columns, kernel: str) -> Covariance:
         start = replace(start, shares=np.full(len(inputs), min(0.5, 2 / max(len(inputs), 1))))
     else:
         start = replace(start, lengths=start.lengths * np.sqrt(len(inputs)))
-    nugget = 0.02 if columns.mu is None else columns.mu
-    best = Covariance(start, nugget, 0.02)
-    blocks = _nearby_blocks(columns.points, start)
-    best = _descend(columns, blocks, best, warped=False, tolerance=5 * _TOL)
-    best = _drop_idle_inputs(columns, blocks, best)
-    blocks = _nearby_blocks(columns.points, best.kernel)
+    first = Covariance(start, 0.02 if columns.mu is None else columns.mu, 0.02)
+    mixed = _blocks(columns.points, start, mixing=1e3)
+    best = _descend(columns, mixed, first, warped=False, tolerance=5 * _TOL)
+    if columns.flexible and _explains_little(columns, mixed, best):
+        first = replace(first, kernel=replace(start, lengths=start.lengths / 5))
+        rival = _descend(columns, mixed, first, warped=False, tolerance=5 * _TOL)
+        best = rival if rival.loss < best.loss else best
+    best = _drop_idle_inputs(columns, mixed, best)
+    blocks = _blocks(columns.points, best.kernel, mixing=0.7)
     best = _descend(columns, blocks, best, warped=True, tolerance=_TOL)
     if kernel == "auto":
         for name, stretch in [("gaussian", 0.6), ("matern32", 1.5)]:
@@ -123,7 +133,9 @@ def _descend(
     rows = np.array([True, columns.flexible, columns.flexible and warped])
     scatters = np.ptp(columns.weights) > 0 or (columns.mu is not None and columns.weights.any())
     free = np.append(np.repeat(rows, n_inputs), [columns.mu is None, scatters])
-    low = np.append(np.repeat(_LOW, n_inputs), [_LOG_NOISE_BOUNDS[0]] * 2)[free]
+    low = np.append(np.repeat(_LOW, n_inputs), [_LOG_NOISE_BOUNDS[0]] * 2)
+    low[:n_inputs] = np.log(columns.spacing[kernel.inputs])
+    low = low[free]
     high = np.append(np.repeat(_HIGH, n_inputs), [_LOG_NOISE_BOUNDS[1]] * 2)[free]
     prior_sd = _PRIOR_SD if columns.flexible else _PLAIN_PRIOR_SD
 
@@ -147,9 +159,10 @@ def _descend(
         return loss + (surprise**2).sum() / 2, gradient[free]
 
     first = np.clip(everything[free], low, high)
+    n_values = sum(map(len, blocks)) * columns.values.shape[1]
     if not free.any():
         return replace(unpack(first), loss=objective(first)[0])
-    found, loss = minimise(objective, first, low, high, tolerance * len(blocks))
+    found, loss = minimise(objective, first, low, high, tolerance * max(1, n_values / 100))
     return replace(unpack(found), loss=loss)
 
 
@@ -193,16 +206,29 @@ def _drop_idle_inputs(columns: Columns, blocks: list[Ints], covariance: Covarian
     return replace(covariance, kernel=kernel)
 
 
-def _nearby_blocks(points: Floats, kernel: ProductKernel) -> list[Ints]:
-    """Halve the points along their longest side until small, so that time is linear in them."""
+def _explains_little(columns: Columns, blocks: list[Ints], covariance: Covariance) -> bool:
+    """Whether a lone column is left mostly unexplained, as when fast change passes for noise."""
+    nothing = Covariance(covariance.kernel.restricted(covariance.kernel.inputs < 0), 1, 0)
+    gain = restricted_loss(columns, blocks, nothing, False)[0] - covariance.loss
+    return columns.values.shape[1] == 1 and gain < 0.7 * sum(map(len, blocks))
+
+
+def _blocks(points: Floats, kernel: ProductKernel, mixing: float) -> list[Ints]:
+    """Halve the points along their longest side until small, so that time is linear in them.
+
+    Near points show fine detail, but a clean cut would hide a jump that lies along it. So points
+    are first displaced at random, by `mixing` times their deviation.
+    """
     if not len(kernel.inputs):
         return [np.arange(min(len(points), _BLOCK))]
     stretched = points[:, kernel.inputs] * np.sqrt(kernel.shares) / kernel.lengths
+    rng = np.random.default_rng(0)
+
+    def halves(block: Ints) -> list[Ints]:
+        side = stretched[block, stretched[block].std(axis=0).argmax()]
+        return np.array_split(block[np.argsort(rng.normal(side, mixing * side.std()))], 2)
+
     blocks = [np.arange(len(points))]
     while len(blocks[0]) > _BLOCK:
-        ordered = [
-            block[np.argsort(stretched[block, stretched[block].std(axis=0).argmax()], stable=True)]
-            for block in blocks
-        ]
-        blocks = [half for block in ordered for half in np.array_split(block, 2)]
+        blocks = [half for block in blocks for half in halves(block)]
     return blocks[:: -(-len(points) // _MOST_SEARCHED)]

@@ -183,3 +183,20 @@ def test_n_obs_lifts_the_limit_and_sampling_has_its_own():
     assert unexplained(curves(many), model.predict(many)) < 1e-3
     with pytest.raises(ValueError, match="no more than 5,000"):
         model.sample_y(many)
+
+
+@pytest.mark.parametrize("n", [300, 700])
+def test_a_jump_in_the_middle_of_an_input_is_not_lost(n):
+    def steps(points):
+        return np.prod(1 + (points > 0.5) * [3, 2, 1], axis=1)
+
+    points = design(n)
+    y = steps(points) + np.random.default_rng(0).normal(0, 2, n)
+    assert SpaceTimeGPRegressor().fit(points, y).score(NEW, steps(NEW)) > 0.85
+
+
+def test_uneven_noise_does_not_pass_for_signal():
+    times, points = np.linspace(0, 1, 100), np.repeat(design(60), 4, axis=0)
+    noise = 0.3 * points[:, [1]] * np.random.default_rng(0).normal(size=(240, 100))
+    model = SpaceTimeGPRegressor().fit(points, curves(points, times) + noise)
+    assert unexplained(curves(NEW, times), model.predict(NEW)) < 1e-3
