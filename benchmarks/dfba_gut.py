@@ -56,7 +56,13 @@ def main():
 
     print_table("One run of the gut", speed(gut, fitted.result))
     unseen = gut.learning_database(random_state=1)
-    trials = {"default, 2,000 rows": fitted.result, "refined, 2,500 rows": refined.result}
+    trials = {
+        "default: 2,000 rows from 60 runs": fitted.result,
+        "refined: 500 rows more": refined.result,
+        "2,000 rows from 300 runs": gut.fit_surrogates(
+            AnovaRKHSRegressor(), gut.learning_database(300), progress=False
+        ),
+    }
     print_table("Accuracy", [accuracy(gut, *trial, unseen) for trial in trials.items()])
 
 

@@ -14,6 +14,7 @@ from ._validation import (
     check_formulas,
     check_known,
     check_size,
+    count,
     named_values,
     positive,
 )
@@ -32,6 +33,7 @@ from .surrogates.fitting import fit_surrogate
 from .surrogates.surrogate import Surrogate
 
 RTOL, ATOL = 1e-6, 1e-9
+_TIMES_EXPLORED = 401
 
 
 class Community:
@@ -287,8 +289,11 @@ class Community:
         self, n_runs: int, starts: Any, t_end: float, fluxes: Any, rng: np.random.Generator
     ) -> pd.DataFrame:
         """The limits along several runs, one below the other."""
+        n_runs = count(n_runs, "n_runs") if starts is None else len(pd.DataFrame(starts))
+        n_limits = sum(len(one.uptakes) for one in self.species.values())
+        check_size(4 * n_runs * _TIMES_EXPLORED * n_limits, "Explore fewer runs.")
         starts = varied_starts(self.initial, n_runs, rng) if starts is None else starts
         rows = read_table(starts, [*self.states, *self.parameters]).to_dict("records")
-        times = np.linspace(0.0, positive(t_end, "t_end"), 401)
+        times = np.linspace(0.0, positive(t_end, "t_end"), _TIMES_EXPLORED)
         runs = (self.simulate(times=times, fluxes=fluxes, **self._split(row)) for row in rows)
         return pd.concat([run.limits for run in runs])

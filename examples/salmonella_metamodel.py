@@ -24,7 +24,8 @@ from dfba_models.gut.organisms import salmonella_model
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.plotting import LassoPathDisplay
 
-FULL = {"n_runs": 60, "rows": 2000, "starts": 20, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
+# The paper explores 60 runs. More cost little, and take in a rare state with little commensal.
+FULL = {"n_runs": 300, "rows": 2000, "starts": 20, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
 SMALL = {"n_runs": 8, "rows": 80, "starts": 3, "sizes": [30], "calls": 3}
 PANELS = {
     "Cells": ["salmonella", "faecalibacterium", "neutrophils"],
@@ -95,9 +96,7 @@ def main(folder="output", small=False):
     for name, pair in fluxes.items():
         print(f"  {name:42}{r2_score(*pair):.4f}")
     print(f"\nError of the reference run: {tuned['reference']:.2%}")
-    print(
-        f"Over {len(starts)} unseen starts: median {tuned['median']:.2%}, worst {tuned['worst']:.2%}"
-    )
+    print(f"{len(starts)} unseen starts: median {tuned['median']:.2%}, worst {tuned['worst']:.2%}")
     print(f"\nOne run with cobra's optimize(): about {cobra_seconds:.0f} s")
     for name, run in {"metamodels": tuned["seconds"], "stored regions": exact_seconds}.items():
         print(f"  with {name}: {1e3 * run:.1f} ms, {cobra_seconds / run:,.0f} times faster")

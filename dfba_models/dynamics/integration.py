@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _BIOMASS_ATOL = 1e-20
 _SAME_TIME = 1e-12
 _MAX_STEPS = 500_000
 _STEPS_IF_TIME_VARYING = 200
+_ONE_AT_A_TIME = RLock()  # odeint in older SciPy, and the warning filters, are shared by threads
 
 # Takes a state and some times, the first being its own, and returns the states at those times.
 Stepper = Callable[[Floats, Floats], Floats]
@@ -75,7 +77,7 @@ def lsoda(system: RightHandSide, rtol: float, atol: float) -> Stepper:
         present = system.prepare_stiff_solver(y)
         tolerances = np.full(len(y), atol)
         tolerances[:n_species][y[:n_species] > 0] = min(atol, _BIOMASS_ATOL)
-        with warnings.catch_warnings(action="error", category=ODEintWarning):
+        with _ONE_AT_A_TIME, warnings.catch_warnings(action="error", category=ODEintWarning):
             try:
                 path = odeint(
                     system.rates,

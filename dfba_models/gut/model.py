@@ -125,6 +125,7 @@ class GutModel:
         rng = np.random.default_rng(random_state)
         metabolites = [*SALMONELLA_UPTAKES, "butyrate"]
         shape = count(n_runs, "n_runs"), len(metabolites)
+        check_size(4 * n_runs * len(metabolites), "Lower n_runs.")
         values = rng.uniform(0.001, 0.05, shape) * (rng.random(shape) < 0.85)
         starts = pd.DataFrame(values, columns=metabolites)
         starts[["faecalibacterium", "dose"]] = rng.uniform(0.0, 0.02, (n_runs, 2))

@@ -22,7 +22,7 @@ _CANDIDATES_PER_ROW = 8
 def varied_starts(
     initial: Mapping[str, float], n_runs: int, rng: np.random.Generator
 ) -> pd.DataFrame:
-    factors = 2.0 ** rng.uniform(-1, 1, (count(n_runs, "n_runs"), len(initial)))
+    factors = 2.0 ** rng.uniform(-1, 1, (n_runs, len(initial)))
     return pd.DataFrame(factors * list(initial.values()), columns=list(initial))
 
 

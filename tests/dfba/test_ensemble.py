@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from dfba_models import Community, GutModel, GutParameters, Reaction
+from sklearn_anova_rkhs import SpaceTimeGPRegressor
 
 from .cultures import monod
 
@@ -48,6 +49,13 @@ def test_a_workers_copy_reuses_the_regions(gut, table):
     before = flux_map.n_solves
     copy.ensemble(table)
     assert flux_map.n_solves == before
+
+
+def test_the_gaussian_process_reads_the_table(gut):
+    table = pd.DataFrame({"virulence": np.linspace(0.02, 0.03, 12)})
+    wide = gut.ensemble(table, outputs=["neutrophils", "oxygen"], times=[50, 70, 90])
+    model = SpaceTimeGPRegressor().fit(table[::2], wide[::2])
+    assert model.score(table[1::2], wide[1::2]) > 0.99
 
 
 def test_a_failed_run_loses_no_other():

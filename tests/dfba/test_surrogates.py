@@ -132,3 +132,9 @@ def test_mismatches_are_named(gut, database, surrogates):
     X, Y = database["salmonella"]
     with pytest.raises(ValueError, match=r"rows \[3\]"):
         gut.fit_surrogates(Ridge(), {"salmonella": (X, Y.drop(index=3).reindex(Y.index))})
+
+
+def test_a_database_past_the_limits_is_refused(gut):
+    for options in [{"n_runs": 10**5}, {"n_runs": 10**10}, {"n_runs": 1, "n_obs": 10**9}]:
+        with pytest.raises(ValueError, match="the limit is"):
+            gut.learning_database(**options)
