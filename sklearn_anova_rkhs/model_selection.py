@@ -30,9 +30,9 @@ class DesignKFold(BaseCrossValidator):
     ) -> None:
         if not isinstance(n_splits, Integral) or n_splits < 2:
             raise ValueError(f"n_splits must be an integer of at least 2, not {n_splits!r}.")
-        self.n_splits = n_splits
-        self.time_column = time_column
-        self.random_state = random_state
+        self.n_splits: int = n_splits
+        self.time_column: str | int | None = time_column
+        self.random_state: Any = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""

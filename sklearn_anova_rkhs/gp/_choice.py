@@ -76,7 +76,7 @@ def _component_fits(cells: Cells, table: Floats, weights: Floats, settings: Sett
     """Raw components serve the times that vary most; those of scaled times serve the others."""
     deviation = (table - table[0]).std(axis=0)
     varying = deviation[deviation > 0]
-    views = [(np.ones_like(deviation), _GROUP_SIZES)]
+    views: list[tuple[Floats, tuple[int, ...]]] = [(np.ones_like(deviation), _GROUP_SIZES)]
     if len(varying) and varying.max() > _UNEQUAL * varying.min():
         views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
     fit = partial(fit_components, cells.points, cells.times, table, weights)

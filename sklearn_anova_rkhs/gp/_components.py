@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.linalg import svd
 from sklearn.utils.extmath import randomized_svd
 
-from .._typing import Floats
+from .._typing import Floats, Ints
 from .._validation import is_constant
 from ._curves import at_times, linear_at_times
 from ._kernel import ProductKernel
@@ -125,7 +125,7 @@ def _principal_scores(table: Floats, keep_all: bool) -> Floats:
 
 def _fit_groups(
     points: Floats, scores: Floats, weights: Floats, settings: ComponentSettings
-) -> tuple[list[Kriging], list[Floats]]:
+) -> tuple[list[Kriging], list[Ints]]:
     """Find a kernel for each run of leading scores; then let every score take the likeliest."""
     fixed, fits, start = settings.mu is not None, [], 0
     for size in settings.group_sizes:

@@ -51,7 +51,7 @@ def fit_output(runs: Runs, points: Floats, settings: Settings) -> tuple[OutputMo
     usable = seen & varies & (left_out.variance > 0)
     if settings.noise == "auto" and usable.any():
         ratios = errors**2 / np.where(usable, left_out.variance, 1)
-        misfit = fit_spread(points, grid, ratios, usable * 1.0)
+        misfit = fit_spread(points, grid, ratios, usable.astype(float))
     variance = left_out.variance
     if not settings.separable:
         n_inputs = np.count_nonzero(np.ptp(points, axis=0))
@@ -110,11 +110,11 @@ def _fit_replicates(cells: Cells, noise: str) -> Spread:
 def _noise_shapes(runs: Runs, cells: Cells, run_variance: Floats, errors: Floats) -> Floats:
     """Runs' departures from their replicates' mean if runs can be told apart, else the errors."""
     design = np.unique(runs.design, return_inverse=True)[1]
-    rows = np.flatnonzero((cells.variance > 0).any(axis=1)[design])
+    rows = np.flatnonzero(cells.variance.max(axis=1)[design] > 0)
     if runs.linked and len(rows):
         deviation = np.sqrt(np.where(run_variance > 0, run_variance, np.inf))
         errors = (runs.values[rows] - cells.mean[design[rows]]) / deviation[design[rows]]
     if errors.shape[1] > _MOST_SHAPES:
         errors = errors[:: -(-len(errors) // _MOST_SHAPES)]
     errors = fill_gaps(errors, cells.times)
-    return np.linalg.qr(errors, mode="r") if len(errors) > errors.shape[1] else errors
+    return np.asarray(np.linalg.qr(errors, mode="r")) if len(errors) > errors.shape[1] else errors

@@ -1,6 +1,7 @@
 """Ordinary kriging of many columns that share a kernel, from one eigendecomposition."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh, lapack
@@ -38,7 +39,7 @@ class Kriging:
         names = ("level", "rotated", "signal", "noise", "loss", "noise_loss")
         return replace(self, **{name: getattr(self, name)[..., kept] for name in names})
 
-    @property
+    @cached_property
     def coef(self) -> Floats:
         """(n, q): the mean at u is ``kernel(u, points) @ coef`` plus a constant."""
         return self.contrasts @ (self.rotated * self._precision * self.signal)

@@ -2,7 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ class Layout:
     pairs: Ints | None = None  # for (output, time) columns: each one's place in (times, outputs)
     time_position: int | None = None  # of the time column in X, in the long layout
 
-    @property
+    @cached_property
     def times(self) -> Floats:
         return self.axis(self.labels, "times")
 
@@ -65,7 +66,7 @@ def read_wide(y: Any, times: Any) -> tuple[Floats, Layout]:
     if values.ndim > 3:
         raise ValueError(f"y must be (runs, times) or (runs, times, outputs), not {values.shape}.")
     has_times, has_outputs, pairs = values.ndim > 1, values.ndim == 3, None
-    values = values.reshape(values.shape + (1,) * (3 - values.ndim))
+    values = np.expand_dims(values, tuple(range(values.ndim, 3)))
     labels, names = np.arange(values.shape[1]), _default_names(y, values.shape[2])
     if isinstance(y, pd.DataFrame) and y.columns.nlevels > 1:
         values, labels, names, pairs = _unstack_pairs(values[:, :, 0], y.columns)
@@ -82,9 +83,9 @@ def read_wide(y: Any, times: Any) -> tuple[Floats, Layout]:
     repeated = pd.Index(numbers).duplicated()
     if repeated.any():
         raise ValueError(f"{name} repeat: {listed(read_labels(labels)[repeated])}. {_ADVICE}")
-    failed = np.isnan(values).all(axis=(1, 2))
-    if failed.any():
-        rows = y.index[failed] if isinstance(y, pd.DataFrame | pd.Series) else failed.nonzero()[0]
+    failed = np.flatnonzero(np.isnan(values).all(axis=(1, 2)))
+    if len(failed):
+        rows = y.index[failed] if isinstance(y, pd.DataFrame | pd.Series) else failed
         raise ValueError(f"y contains only NaN in rows {listed(rows)}. Drop or rerun these runs.")
     return values, Layout(axis, read_labels(labels), names, has_times, has_outputs, pairs)
 
@@ -112,7 +113,7 @@ def split_time(
     estimator: BaseEstimator, X: Any, layout: Layout, reset: bool, needs_time: bool = True
 ) -> tuple[Floats, Floats]:
     """The checked inputs of a long table, and the time of each row."""
-    table, position = as_table(X), layout.time_position
+    table, position = as_table(X), cast(int, layout.time_position)
     if not needs_time and table.shape[1] == estimator.n_features_in_ - 1:
         names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
         table.insert(position, names[position], 0.0, allow_duplicates=True)

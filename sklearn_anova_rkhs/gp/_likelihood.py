@@ -1,17 +1,21 @@
 """Fit the separable model by maximum likelihood, with the solver that suits its cells."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from .._typing import Bools, Floats
 from ..input_scaling import InputScale, choose_scale
 from ._cells import Cells, fill_gaps
+from ._dense import DenseSolver
 from ._kernel import ProductKernel
+from ._kronecker import IterativeSolver, KroneckerSolver, product_noise
 from ._limits import SPARSE, require_separable_times
 from ._search import JITTER, minimise
 from ._separable import Hyperparameters, SeparableSurface, Trend
-from ._solvers import DenseSolver, IterativeSolver, KroneckerSolver, System, product_noise
+from ._solvers import System
 from ._surface import Fit, LeftOut
 
 _MOST_SPLINES = 20
@@ -86,6 +90,13 @@ def fit_separable(cells: Cells, noise: Floats, settings: SeparableSettings) -> t
         table = replace(table, values=np.where(seen, table.values, solver.completed))
         parameters = _maximise(table, kind, settings, parameters)
         solver = kind(table.system(parameters))
+    if isinstance(solver, IterativeSolver) and not solver.converged and not settings.rough:
+        warnings.warn(
+            "The iterative solver ran out of steps, so the mean near missing or noiseless cells "
+            "is approximate. The default time_kernel, trend and noise do not rely on it.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
 
     noise = parameters.noise * np.where(seen, noise, np.outer(*product_noise(noise, seen)))
     surface = SeparableSurface(

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._typing import Floats, Ints
 from ..design_points import distinct_rows
@@ -17,11 +19,11 @@ _SCATTERED_ROWS = 64
 class Query:
     """Rows of inputs on the unit scale, each at all `times` or, if `paired`, at its own."""
 
-    U: Floats
+    U: NDArray[Any]
     times: Floats
     paired: bool
 
-    def evaluate(self, table: Callable[[Floats, Floats], Floats]) -> Floats:
+    def evaluate(self, table: Callable[[NDArray[Any], Floats], Floats]) -> Floats:
         """(rows, times) values of ``table(U, times)``; (rows, 1) if paired."""
         if not self.paired:
             step = int(np.clip(_BLOCK_VALUES // len(self.times), 64, _MOST_ROWS))

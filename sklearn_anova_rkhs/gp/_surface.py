@@ -99,7 +99,7 @@ def blend(fits: Sequence[Fit], grid: Floats, seen: Bools) -> Fit:
     """Weight the surfaces, at each time, by the inverse square of their leave-one-out error."""
     errors = np.array([time_average(left_out.errors**2, seen) for _, left_out in fits]) + 1e-300
     weights = (errors.min(axis=0) / errors) ** 2
-    kept = np.flatnonzero(weights.max(axis=1) > 0.1)
+    kept = np.flatnonzero(weights.max(axis=1) > 0.1).tolist()
     if len(kept) == 1:
         return fits[kept[0]]
     weights = weights[kept] / weights[kept].sum(axis=0)

@@ -200,3 +200,12 @@ def test_uneven_noise_does_not_pass_for_signal():
     noise = 0.3 * points[:, [1]] * np.random.default_rng(0).normal(size=(240, 100))
     model = SpaceTimeGPRegressor().fit(points, curves(points, times) + noise)
     assert unexplained(curves(NEW, times), model.predict(NEW)) < 1e-3
+
+
+def test_curves_that_decay_to_underflow():
+    def decay(points):
+        return (1 + points[:, :1]) * np.exp(-(700 + 100 * points[:, 1:2]) * TIMES**3)
+
+    model = SpaceTimeGPRegressor().fit(X, decay(X))
+    assert np.isfinite(model.predict(NEW, True, include_noise=True)).all()
+    assert unexplained(decay(NEW), model.predict(NEW)) < 1e-4

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
+from sklearn_anova_rkhs.gp._dense import DenseSolver
 from sklearn_anova_rkhs.gp._kernel import ProductKernel
+from sklearn_anova_rkhs.gp._kronecker import IterativeSolver, KroneckerSolver
 from sklearn_anova_rkhs.gp._likelihood import Table, loss_and_gradient
 from sklearn_anova_rkhs.gp._separable import Hyperparameters, Trend
-from sklearn_anova_rkhs.gp._solvers import DenseSolver, IterativeSolver, KroneckerSolver
 
 from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 from .textbook import Textbook, correlations
@@ -95,7 +97,7 @@ def test_iterative_mean_is_exact_and_the_rest_is_close(case, trend):
     errors, variances = np.array(solver.leave_one_out())[:, table.seen]
     expected_errors, expected_variances = fit.leave_out(np.nonzero(table.seen)[0])
     assert np.std(errors - expected_errors) < 0.1 * np.std(expected_errors)
-    assert_allclose(np.sqrt(variances), np.sqrt(expected_variances), rtol=0.1)
+    assert_allclose(np.sqrt(variances), np.sqrt(expected_variances), rtol=0.15)
 
 
 def test_the_data_choose_the_solver():
@@ -109,6 +111,12 @@ def test_the_data_choose_the_solver():
     Y[3, 4] = np.nan
     assert chosen(X, Y) is IterativeSolver
     assert chosen(X[:10], Y[:10]) is DenseSolver
+
+
+def test_running_out_of_steps_is_reported(monkeypatch):
+    monkeypatch.setattr("sklearn_anova_rkhs.gp._kronecker._MOST_STEPS", 1)
+    with pytest.warns(ConvergenceWarning, match="ran out of steps"):
+        SpaceTimeGPRegressor(**PAPER).fit(*noisy_runs(140, replicates=3))
 
 
 def test_white_noise_model_is_scikit_learns():

@@ -1,5 +1,7 @@
 """Noise, intervals, draws and transforms."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -35,12 +37,15 @@ def test_noise_follows_the_inputs_and_time(n, replicates, options):
     assert 0.85 < model.leave_one_out()[1].std() < 1.15
 
 
-@pytest.mark.parametrize("simulator", [data.oscillator, data.logistic, data.drug])
-def test_intervals_for_the_mean_of_a_deterministic_simulator(simulator):
-    X, new = design(70, 5), design(500, 5, seed=1)
-    model = SpaceTimeGPRegressor().fit(X, simulator(X, TIMES[1:]))
-    interval = model.predict_quantiles(new, [0.025, 0.975], include_noise=False)
-    assert 0.88 < peers.coverage(simulator(new, TIMES[1:]), interval) < 0.995
+def test_intervals_for_the_mean_of_deterministic_simulators():
+    new, covered = design(500, 5, seed=9), []
+    for simulator, seed in product([data.oscillator, data.logistic, data.drug], range(4)):
+        X = design(70, 5, seed)
+        model = SpaceTimeGPRegressor().fit(X, simulator(X, TIMES[1:]))
+        interval = model.predict_quantiles(new, [0.025, 0.975], include_noise=False)
+        covered.append(peers.coverage(simulator(new, TIMES[1:]), interval))
+    assert 0.9 < np.mean(covered) < 0.98
+    assert min(covered) > 0.8
 
 
 def test_leave_one_out_errors_are_those_of_new_points():
