@@ -16,7 +16,8 @@ class InputScale:
     """u = log(1 + bend s) / log(1 + bend) with s = (x - low) / width, or u = s if `bend` is 0.
 
     The map does not depend on the input's units or origin. Below `low` it goes on in a
-    straight line. A constant input has infinite width, and maps to 0.
+    straight line. A negative `bend` is the mirror image, for values that crowd at the top. A
+    constant input has infinite width, and maps to 0.
     """
 
     low: float
@@ -32,8 +33,9 @@ def to_unit(values: Any, low: float, width: float, bend: float) -> Any:
     share = (values - low) / width
     if bend == 0:
         return share
-    bent = bend * share
-    return (np.log1p(np.maximum(bent, 0.0)) + np.minimum(bent, 0.0)) / np.log1p(bend)
+    bent = bend * share if bend > 0 else bend * (share - 1)
+    unit = (np.log1p(np.maximum(bent, 0.0)) + np.minimum(bent, 0.0)) / np.log1p(abs(bend))
+    return unit if bend > 0 else 1 - unit
 
 
 def choose_scale(values: Floats) -> InputScale:
@@ -43,10 +45,14 @@ def choose_scale(values: Floats) -> InputScale:
     kept = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_VALUES))
     share = (distinct[kept.astype(np.int64)] - low) / width
     even = np.linspace(0, 1, len(share))
+    side = 1.0 if np.median(share) < 0.5 else -1.0
+    if side < 0:
+        share = 1 - share[::-1]
     crowding = (even - share).max()
     if crowding < 0.2 + min(0.25, len(share) ** -0.5):
         return InputScale(low, width)
     bent = np.log1p(_BENDS[:, None] * share) / np.log1p(_BENDS)[:, None]
     misfit = np.abs(bent - even).max(axis=1)
     best = misfit.argmin()
-    return InputScale(low, width, float(_BENDS[best]) if misfit[best] < crowding / 2 else 0.0)
+    bend = side * float(_BENDS[best]) if misfit[best] < crowding / 2 else 0.0
+    return InputScale(low, width, bend)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 
 from benchmarks.metamodels.functions import Case
 from sklearn_anova_rkhs._typing import Floats
@@ -84,12 +85,19 @@ def gaussian_process(X: Floats, y: Floats, case: Case) -> Fitted:
     """scikit-learn's GP: Matérn 5/2 with one scale per input, plus white noise."""
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    # With its default bounds the optimiser can collapse to pure noise.
-    scales = kernels.Matern(np.full(case.n_inputs, 0.5), (0.05, 1e4), nu=2.5)
-    smooth = kernels.ConstantKernel(1.0, (0.1, 1e6)) * scales
+    def optimise(objective: Callable, start: Floats, bounds: Floats) -> tuple[Floats, float]:
+        # Unscaled, the first step of L-BFGS overshoots and the fit can collapse to pure noise.
+        def per_row(theta: Floats) -> tuple[float, Floats]:
+            return tuple(part / len(X) for part in objective(theta))
+
+        found = minimize(per_row, start, jac=True, bounds=bounds)
+        return found.x, found.fun * len(X)
+
+    smooth = kernels.ConstantKernel() * kernels.Matern(np.full(case.n_inputs, 0.5), nu=2.5)
     kernel = smooth + kernels.WhiteKernel(1e-2, (1e-10, 1))
+    model = GaussianProcessRegressor(kernel, optimizer=optimise, normalize_y=True)
     with warnings.catch_warnings(action="ignore"):
-        return Fitted(GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).predict)
+        return Fitted(model.fit(X, y).predict)
 
 
 def boosting(X: Floats, y: Floats, case: Case) -> Fitted:

@@ -44,7 +44,7 @@ def index_error(fitted: Fitted, case: Case) -> float:
     model, truth = (
         sampled_indices(f, case.n_inputs, 2048) for f in (fitted.predict, case.function)
     )
-    return np.abs(model - truth).max()
+    return np.abs(model.clip(0, 1) - truth.clip(0, 1)).max()
 
 
 def score(method: str, name: str, n_rows: int, seed: int) -> dict[str, float] | None:

@@ -59,7 +59,12 @@ def kernel_basis(grid: Grid, law: InputLaw, kernel: str, length_scale: float, si
     eigenvalues, vectors = np.linalg.eigh(root[:, None] * at_nodes * root)
     kept = np.flatnonzero(eigenvalues > _SMALLEST_EIGENVALUE * (law.weights @ node_means))[::-1]
     kept = kept[:size]
-    table = at_knots @ (root[:, None] * vectors[:, kept] / eigenvalues[kept])
+    extension = root[:, None] * vectors[:, kept] / eigenvalues[kept]
+    table = at_knots @ extension
+    # A rough kernel has a kink at each node, which interpolation between knots would round off.
+    reading = grid.evaluate(np.eye(len(table)), law.nodes)
+    missed = at_nodes @ extension - reading @ table
+    table += reading.T @ np.linalg.solve(reading @ reading.T + 1e-3 * np.eye(len(nodes)), missed)
     rank = np.arange(1, len(kept) + 1)
     return Basis(
         grid, grid.centre(table, law), np.full_like(rank, EIGEN), rank, np.log(eigenvalues[kept])

@@ -137,7 +137,7 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return pd.concat(tables, axis=1, keys=self._output_names, names=["output", "term"])
 
     def as_function(self) -> Evaluator:
-        """A function from one point, (inputs,), to its outputs, (outputs,), for simulation loops."""
+        """A function from one point, (inputs,), to (outputs,), for simulation loops."""
         check_is_fitted(self, "inputs_")
         return self._evaluator
 

@@ -37,7 +37,7 @@ class Evaluator:
 
     def __call__(self, point: ArrayLike) -> Floats:
         out = np.empty(self.n_outputs)
-        evaluate_point(self.data, np.ascontiguousarray(point, np.float64), out)
+        evaluate_point(self.data, np.asarray(point, np.float64).ravel(), out)
         return out
 
     def batch(self, X: Floats) -> Floats:

@@ -197,7 +197,7 @@ def _descend(
 @compiled
 def _shrink(a: Floats, weights: Floats, mu: float, gamma: float) -> None:
     """Replace a by the minimiser of ||x - a||^2 / 2 + mu ||D x|| + gamma ||x||."""
-    # x_i = a_i t / (t + mu D_i^2), where t = ||D x|| solves a concave equation; Newton climbs to it.
+    # x_i = a_i t / (t + mu D_i^2), where t = ||D x|| is a root that Newton climbs to from 0.
     t = 0.0
     for _ in range(100 if mu > 0 else 0):
         square, slope = 0.0, 0.0

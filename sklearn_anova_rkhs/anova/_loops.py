@@ -20,6 +20,7 @@ GRID_SIZE = 5
 HEADER_SIZE = 3
 _LANES = 64
 
+# numba does not see edits to another file: after one to `to_unit`, clear this file's cache.
 _to_unit = compiled(to_unit)
 
 

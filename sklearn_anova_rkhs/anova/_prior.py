@@ -26,7 +26,7 @@ _JOINT_INPUT_SCALES = (0.5, 0.2, 0.7, 0.2, 0.3)
 _POLYNOMIAL_SCALE, _DEGREE_SCALE, _ORDER_SCALE, _GROUP_SCALE = 0.8, 0.7, 1.0, 0.8
 _FREEDOM = 5.0  # of the Student laws of effects and coefficients
 _MOST_TOTAL_DEGREE = 16
-_MOST_LOG_VARIANCE = 2.0
+_MOST_LOG_VARIANCE, _MOST_SWING = 4.0, 1000.0
 
 
 class Prior:
@@ -109,6 +109,20 @@ class Prior:
         return columns, loads, self._start[terms].sum(axis=1)
 
 
+def restrained(variance: Floats, peaks: Floats) -> Floats:
+    """Variances cut to what y can account for, given each term's peak over the largest |y|.
+
+    The likelihood does not see the corners of the input space where there are no data, and left
+    alone it favours terms that are huge there, or that cancel one another.
+    """
+    swings = np.sort(variance * peaks**2)
+    totals = np.cumsum(swings) + swings * np.arange(len(swings))[::-1]
+    if len(swings) and totals[-1] > _MOST_SWING:
+        most = np.interp(_MOST_SWING, np.append(0, totals), np.append(0, swings))
+        variance = np.minimum(variance, most / peaks**2)
+    return variance
+
+
 def to_variance(log_variance: Floats) -> Floats:
     return np.exp(np.minimum(log_variance, _MOST_LOG_VARIANCE))
 
@@ -116,7 +130,7 @@ def to_variance(log_variance: Floats) -> Floats:
 def _term_loss(
     log_variance: Floats, energy: Floats, determined: Floats, freedom: float
 ) -> tuple[Floats, Floats]:
-    """Slope and curvature of (determined + freedom) log(energy / v + freedom) + determined log v."""
+    """Two derivatives of (determined + freedom) log(energy / v + freedom) + determined log v."""
     gap = (log_variance - np.log(energy / determined)).clip(-30, 30)
     share = 1 / (1 + freedom / determined * np.exp(gap))
     slope = determined - (determined + freedom) * share

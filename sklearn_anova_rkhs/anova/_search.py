@@ -11,7 +11,7 @@ from ._bases import SHAPE
 from ._candidates import Candidates, blind_candidates, neighbours
 from ._dictionary import largest
 from ._posterior import Posterior, through_rows, through_terms
-from ._prior import INTERCEPT_VARIANCE, Prior
+from ._prior import INTERCEPT_VARIANCE, Prior, restrained
 from ._rows import BLOCK_ROWS, Moments, Rows
 from ._screening import expected_terms, surprising_terms
 
@@ -21,7 +21,6 @@ _LARGER_SAMPLES = (4 * BLOCK_ROWS, 16 * BLOCK_ROWS)
 _WORTH = 0.05  # a term is worth having above this ratio of prior to sampling variance
 _COSTLY_TERMS = 550
 _SETTLED_ERROR = 1e-10
-_MOST_PRIOR_VARIANCE = 3.0
 
 
 class Search:
@@ -37,6 +36,9 @@ class Search:
         self._least_noise = 0.0
         self._prior = Prior(self.dictionary, max_order)
         self._usable = self.dictionary.family != SHAPE
+        self._peaks = np.concatenate(
+            [[1.0], *(np.abs(basis.table).max(axis=0) for basis in self.dictionary.bases)]
+        )
         self._moments: Moments | None = None
         self._alternate(self._solver(), 1)
 
@@ -117,8 +119,8 @@ class Search:
     def _learn(self) -> None:
         posterior = self.posterior
         self.variance = self._prior.update(self.terms, posterior.mean, posterior.determined)
-        # y has unit variance, so far more than that can only be spent on terms that cancel.
-        self.variance[1:] /= max(self.variance[1:].sum() / _MOST_PRIOR_VARIANCE, 1)
+        peaks = np.prod(self._peaks[self.terms[1:]], axis=1) / np.abs(self.rows.y).max()
+        self.variance[1:] = restrained(self.variance[1:], peaks)
         self.noise = max(posterior.residual_square / posterior.spare_rows, self._least_noise)
 
     def _surprises(self, tables: list[Candidates]) -> tuple[Ints, Floats]:
@@ -171,5 +173,5 @@ class Search:
             size = np.sqrt(np.mean(basis.grid.evaluate(effect[:, None], X[:, a]) ** 2))
             if size > 1e-12:
                 basis.table[:, 0] = effect / size
-                self._usable[factor] = True
+                self._usable[factor], self._peaks[factor] = True, np.abs(effect).max() / size
         self.rows.refresh(shapes)

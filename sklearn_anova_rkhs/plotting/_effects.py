@@ -140,7 +140,7 @@ def _effect(
     estimator: AnovaRKHSRegressor, output: int, kept: list, group: tuple[int, ...]
 ) -> Effect:
     inputs = estimator.inputs_
-    logarithmic = [bool(inputs.scales[a].bend and inputs.low[a] > 0) for a in group]
+    logarithmic = [bool(inputs.scales[a].bend > 0 and inputs.low[a] > 0) for a in group]
     size = _LINE_POINTS if len(group) == 1 else _MAP_POINTS
     grids = [_grid(inputs, a, size, log) for a, log in zip(group, logarithmic, strict=True)]
     mesh = np.meshgrid(*grids, indexing="ij")
