@@ -1,20 +1,21 @@
 """Which models of the mean response the settings and the data call for."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from .._typing import Floats
 from ._cells import Cells, fill_gaps
 from ._components import ComponentSettings, fit_components
+from ._grids import is_grid, last_seen
 from ._likelihood import SeparableSettings, fit_separable
-from ._limits import SPARSE
 from ._surface import Fit, blend
-from ._tails import continue_tails, last_seen
+from ._tails import continue_tails
 
 _GROUP_SIZES, _SCALED_GROUP_SIZES = (1, 2, 5), (2, 6)
 _UNEQUAL = 3  # the ratio of two times' deviations past which scaling them changes the components
+_ERRATIC = 0.3  # share of a time's variance that is left unexplained
+_FEW = 0.2
 _MOST_FILLED = 1500  # design points, and times, up to which the separable model fills gaps
 
 
@@ -45,7 +46,7 @@ def fit_surface(cells: Cells, run_variance: Floats, settings: Settings) -> Fit:
         noise = 1 / counts
     elif settings.noise == "sample":
         noise = np.where(cells.counts > 1, cells.variance, run_variance) / counts
-    if len(seen) > 2 and (settings.separable or seen.mean() < SPARSE):
+    if len(seen) > 2 and (settings.separable or not is_grid(seen)):
         return _best_separable(cells, noise, settings)
 
     weights = by_design * (seen / counts).sum(axis=1) / seen.sum(axis=1)
@@ -79,10 +80,19 @@ def _component_fits(cells: Cells, table: Floats, weights: Floats, settings: Sett
     views: list[tuple[Floats, tuple[int, ...]]] = [(np.ones_like(deviation), _GROUP_SIZES)]
     if len(varying) and varying.max() > _UNEQUAL * varying.min():
         views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
-    fit = partial(fit_components, cells.points, cells.times, table, weights)
-    return [
-        fit(scale, ComponentSettings(settings.kernel, settings.mu, sizes)) for scale, sizes in views
-    ]
+
+    def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
+        chosen = ComponentSettings(settings.kernel, settings.mu, sizes)
+        return fit_components(cells.points, cells.times, table, weights, scale, chosen)
+
+    fits = [fit(*view) for view in views]
+    # A long stretch that is erratic, or that few runs reach, spoils the components of the rest.
+    error = np.min([(left_out.errors**2).mean(axis=0) for _, left_out in fits], axis=0)
+    murky = (error > _ERRATIC * deviation**2) | (cells.seen.mean(axis=0) < _FEW)
+    clear = ~murky & (deviation > 0)
+    if murky.mean() > _FEW and (error < _ERRATIC / 2 * deviation**2)[clear].any():
+        fits.append(fit(np.where(clear, deviation, np.inf), _SCALED_GROUP_SIZES))
+    return fits
 
 
 def _best_separable(cells: Cells, noise: Floats, settings: Settings) -> Fit:

@@ -10,9 +10,10 @@ from .._typing import Bools, Floats
 from ..input_scaling import InputScale, choose_scale
 from ._cells import Cells, fill_gaps
 from ._dense import DenseSolver
+from ._grids import is_grid
 from ._kernel import ProductKernel
 from ._kronecker import IterativeSolver, KroneckerSolver, product_noise
-from ._limits import SPARSE, require_separable_times
+from ._limits import require_separable_times
 from ._search import JITTER, minimise
 from ._separable import Hyperparameters, SeparableSurface, Trend
 from ._solvers import System
@@ -68,7 +69,7 @@ def fit_separable(cells: Cells, noise: Floats, settings: SeparableSettings) -> t
     """The model, its leave-one-out errors, and the table with its missing cells predicted."""
     require_separable_times(len(cells.times))
     seen, grid = cells.seen, cells.times
-    on_grid = seen.mean() >= SPARSE
+    on_grid = is_grid(seen)
     guess = fill_gaps(cells.mean, grid)
     offset = np.full(len(grid), cells.mean[seen].mean())
     if on_grid and settings.trend == "time":
@@ -116,7 +117,7 @@ def choose_solver(table: Table, dense_cells: int) -> type:
     product = np.outer(*product_noise(table.noise, table.seen))
     if table.seen.all() and np.allclose(table.noise, product, rtol=1e-9, atol=0):
         return KroneckerSolver
-    if table.seen.sum() <= dense_cells or table.seen.mean() < SPARSE:
+    if table.seen.sum() <= dense_cells or not is_grid(table.seen):
         return DenseSolver
     return IterativeSolver
 
@@ -147,7 +148,7 @@ def _choose_trend(unit: Floats, seen: Bools, trend: str) -> Trend:
         return Trend.through(unit[:1])
     if shared.all():
         return Trend.through(unit)
-    if seen.mean() >= SPARSE and shared.any():
+    if is_grid(seen) and shared.any():
         return Trend.through(unit[shared])
     n_splines = int(np.clip(min(seen.sum() ** 0.5, len(unit) / 4), 1, _MOST_SPLINES))
     return Trend.through(np.quantile(unit, np.linspace(0, 1, n_splines)))
@@ -213,7 +214,7 @@ def _searched_part(table: Table, kind: type, settings: SeparableSettings) -> Tab
     """An evenly thinned table, on which the likelihood is cheap enough to be maximised."""
     seen = table.seen
     if kind is DenseSolver:
-        most = settings.dense_cells if seen.mean() >= SPARSE else _MOST_SEARCHED_SCATTERED
+        most = settings.dense_cells if is_grid(seen) else _MOST_SEARCHED_SCATTERED
         kept = np.random.default_rng(0).permutation(np.flatnonzero(seen))[:most]
         seen = np.zeros_like(seen)
         seen.flat[kept] = True

@@ -5,7 +5,6 @@ MOST_PAIRS = 50_000_000  # outputs x design points^2
 MOST_CELLS = 30_000_000
 MOST_SCATTERED = 5000
 MOST_SAMPLED = 5000
-SPARSE = 0.25  # a table with a smaller share of its cells filled is not treated as a grid
 FEWEST_TO_RESAMPLE = 12
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from .._typing import Bools, Floats, Ints
 from .._validation import is_constant
-from ._limits import FEWEST_TO_RESAMPLE, SPARSE, require_cells, require_scattered
+from ._grids import fills_grid, is_grid, last_seen
+from ._limits import FEWEST_TO_RESAMPLE, require_cells, require_scattered
 from ._resampling import resample
-from ._tails import last_seen
+from ._transforms import Transform
 
 _FEWEST_IN_ORDER = 5  # shuffled rows rise for two rows at a time, on average
 
@@ -21,6 +22,7 @@ class Runs:
     times: Floats  # (times,) increasing
     values: Floats  # (runs, times)
     linked: bool = True  # false if a row only gathers replicates that may come from several runs
+    finals: Floats | None = None  # (runs,) the last values, if the table is interpolated
 
 
 def wide_runs(design: Ints, times: Floats, values: Floats) -> Runs:
@@ -30,7 +32,7 @@ def wide_runs(design: Ints, times: Floats, values: Floats) -> Runs:
     rows = rows[np.argsort(design[rows], stable=True)]
     columns = columns[np.argsort(times[columns])]
     values = values[np.ix_(rows, columns)]
-    if seen.sum() >= SPARSE * values.size:
+    if is_grid(~np.isnan(values)):
         return Runs(design[rows], times[columns], values)
     run, column = np.nonzero(~np.isnan(values))
     return _tabulate(design[rows], run, times[columns][column], values[run, column], True)
@@ -69,7 +71,7 @@ def occurrences(design: Ints, times: Floats) -> Ints:
     return counts
 
 
-def settle_ends(runs: Runs, after_end: str, name: str) -> Runs:
+def settle_ends(runs: Runs, after_end: str, name: str, transform: Transform) -> Runs:
     """Apply `after_end` to the runs that stop before the last time."""
     if after_end == "missing" or not np.isnan(runs.values[:, -1]).any():
         return runs
@@ -81,23 +83,19 @@ def settle_ends(runs: Runs, after_end: str, name: str) -> Runs:
             "does not show which replicate stopped. Sort the rows by run, then by time."
         )
     last = last_seen(~np.isnan(runs.values))
-    final = runs.values[np.arange(len(last)), last]
+    final = runs.values[np.arange(len(last)), last] if runs.finals is None else runs.finals
     early = last < len(runs.times) - 1
     if after_end == "last":
         ended = np.arange(len(runs.times)) > last[:, None]
         return replace(runs, values=np.where(ended, final[:, None], runs.values))
-    if _stop_at_one_value(runs.values, last, early):
+    if early.sum() > 1 and is_constant(final[early]) and not is_constant(runs.values).all():
+        value = transform.back(final[early])[0]
         raise ValueError(
-            f"{early.sum()} runs of {name!r} stop early, all at the value {final[early][0]:.6g}. "
+            f"{early.sum()} runs of {name!r} stop early, all at the value {value:.6g}. "
             "Pass after_end='last' if a run stays at its last value, as an epidemic stays at 0, "
             "or after_end='missing' if its later values are unknown."
         )
     return runs
-
-
-def _stop_at_one_value(values: Floats, last: Ints, early: Bools) -> bool:
-    final = values[early, last[early]]
-    return bool(len(final) > 1 and is_constant(final) and not is_constant(values).all())
 
 
 def _changes(values: Floats | Ints) -> Bools:
@@ -129,11 +127,14 @@ def _link_by_final_value(runs: Runs) -> Runs | None:
 def _tabulate(design: Ints, run: Ints, times: Floats, values: Floats, linked: bool) -> Runs:
     """From values sorted by run and time."""
     grid, column = np.unique(times, return_inverse=True)
-    n_designs, sizes = len(np.unique(design)), np.bincount(run)
+    sizes, last = np.bincount(run), np.full(design[-1] + 1, -1)
+    np.maximum.at(last, design[run], column)
     n_cells = len(np.unique(design[run] * len(grid) + column))
-    if n_cells < SPARSE * n_designs * len(grid):
+    if not fills_grid(n_cells, last):
         if np.median(sizes) >= FEWEST_TO_RESAMPLE:
-            return Runs(design, *resample(sizes, times, values), linked)
+            return Runs(
+                design, *resample(sizes, times, values), linked, values[np.cumsum(sizes) - 1]
+            )
         require_scattered(n_cells)
     require_cells(len(design), len(grid))
     table = np.full((len(design), len(grid)), np.nan)

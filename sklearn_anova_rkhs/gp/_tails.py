@@ -3,18 +3,14 @@
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
-from .._typing import Bools, Floats, Ints
+from .._typing import Bools, Floats
+from ._grids import last_seen
 
 _MOST_STARTS = 30
 _CHUNKS = 5
 _FEATURES = 24
 _FEWEST_EXAMPLES = 12
 _PENALTIES = np.logspace(-8, 5, 14)
-
-
-def last_seen(seen: Bools) -> Ints:
-    """The last column that each row has."""
-    return seen.shape[1] - 1 - seen[:, ::-1].argmax(axis=1)
 
 
 def continue_tails(table: Floats, seen: Bools, expected: Floats) -> Floats:

@@ -40,7 +40,7 @@ class Training:
             runs = wide_runs(self.design[rows], self.layout.times, values)
         else:
             runs = long_runs(self.design[rows], self.row_times[rows], values[:, 0])
-        return settle_ends(runs, after_end, name)
+        return settle_ends(runs, after_end, name, self.transform)
 
 
 @dataclass(frozen=True)

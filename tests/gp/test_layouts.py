@@ -176,3 +176,26 @@ def test_the_callers_tables_are_left_alone():
     model = SpaceTimeGPRegressor(time_column="t").fit(table, y)
     model.predict(table, times=DAYS)
     pd.testing.assert_frame_equal(table, before)
+
+
+def test_runs_at_their_own_times_hold_their_true_last_value():
+    X = design(30)
+    ends = 4 + 6 * X[:, :1]
+    times = np.sort(design(30, 20, seed=1), axis=1)
+    times = ends * times / times[:, -1:]
+    data = np.column_stack([X.repeat(20, axis=0), times.ravel()]), (ends - times).ravel() + 2
+    model = SpaceTimeGPRegressor(time_column=3, transform="log")
+    with pytest.raises(ValueError, match=r"all at the value 2\."):
+        model.fit(*data)
+    model.set_params(after_end="last").fit(*data)
+    assert_allclose(model.predict(X[X[:, 0] < 0.6], times=[9.5]), 2, atol=0.02)
+
+
+@pytest.mark.parametrize("after_end", ["last", "missing"])
+def test_one_long_run_does_not_coarsen_the_times_of_the_others(after_end):
+    X, times = design(30), np.arange(200)
+    whole = (1 + X[:, :1]) * (times % 2) + X[:, 1:2]
+    Y = np.where((times < 20) | (np.arange(30) == 0)[:, None], whole, np.nan)
+    model = SpaceTimeGPRegressor(time_column="t", after_end=after_end).fit(*to_long(X, Y, times))
+    truth = (1 + NEW[:, :1]) * (times[:20] % 2) + NEW[:, 1:2]
+    assert_allclose(long_curves(model, times[:20]), truth, atol=0.05)
