@@ -96,12 +96,14 @@ def fit_components(
     groups, columns = _fit_groups(points, scores, weights, settings)
     loadings = [(trust * scores[:, kept]).T @ centred / n for kept in columns]
 
-    rest = centred.copy()
+    # The loadings are a regression on the scores, which a left-out point must not help.
+    rest, leverage = centred.copy(), trust / n
     for kept, curves in zip(columns, loadings, strict=True):
         rest -= scores[:, kept] @ curves
-    rest_variance = (rest**2).sum(axis=0) / max(n - 1 - sum(map(len, columns)), n / 2)
-    errors = rest * (n / max(n - 1, 1))
-    variance = np.tile(rest_variance * (1 + 1 / n), (n, 1))
+        leverage += trust * (scores[:, kept] ** 2).sum(axis=1, keepdims=True) / n
+    slack = np.maximum(1 - leverage, 0.2)
+    rest_variance = (rest**2).sum(axis=0) / slack.sum()
+    errors, variance = rest / slack, rest_variance / slack
     noise = rest_variance.copy()
     for group, curves in zip(groups, loadings, strict=True):
         score_errors, score_variance = group.leave_one_out()
@@ -152,6 +154,7 @@ def _smooth(grid: Floats, curves: list[Floats], rest: Floats) -> list[Floats]:
     """Take out of the curves the jitter that noise leaves, and never more than that."""
     if not 8 <= len(grid) <= _MOST_SMOOTHED or not rest.any():
         return curves
+    # A value's variance less its covariance with its neighbours is the part that does not persist.
     rough = np.abs((rest[:, 1:-1] * (2 * rest[:, 1:-1] - rest[:, 2:] - rest[:, :-2])).mean(0) / 2)
     jitter = np.minimum(np.pad(rough, 1, mode="edge"), (rest**2).mean(axis=0)) / len(rest)
     stacked = np.vstack(curves)
