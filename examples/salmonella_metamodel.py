@@ -24,8 +24,7 @@ from dfba_models.gut.organisms import salmonella_model
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.plotting import LassoPathDisplay
 
-# The paper explores 60 runs. More cost little, and take in a rare state with little commensal.
-FULL = {"n_runs": 300, "rows": 2000, "starts": 20, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
+FULL = {"n_runs": 60, "rows": 2000, "starts": 20, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
 SMALL = {"n_runs": 8, "rows": 80, "starts": 3, "sizes": [30], "calls": 3}
 PANELS = {
     "Cells": ["salmonella", "faecalibacterium", "neutrophils"],
@@ -196,8 +195,8 @@ def draw_paths(gut, surrogates, database):
             problems[title] = inputs.rename(columns=names), target
     figure, axes = panels(len(problems), 3, 5.6, 3.6)
     mus = np.logspace(-0.3, -3.3, 10)
+    estimator = AnovaRKHSRegressor(n_obs=500, max_order=2, kernel="matern32", length_scale=0.5)
     for ax, title in zip(axes, tqdm(problems, "lasso paths", delay=1), strict=True):
-        estimator = AnovaRKHSRegressor(n_obs=500, max_order=2, kernel="matern32", relax=False)
         LassoPathDisplay.from_estimator(estimator, *problems[title], mus=mus, ax=ax)
         ax.set_title(title)
     return figure
