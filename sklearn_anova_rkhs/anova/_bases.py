@@ -16,7 +16,8 @@ KERNELS = (*STATIONARY_KERNELS, "brownian", "linear", "polynomial")
 # The families of factors. A named kernel has only its eigenfunctions.
 N_FAMILIES = 4
 EIGEN, SHAPE, POLYNOMIAL, ROUGH = range(N_FAMILIES)
-MOST_DEGREE = 20
+_MOST_DEGREE = 20
+_KERNEL_DEGREE = 10
 FIRST_ROUGH_RANK = 3
 _UNIFORM_SHARE = 0.3
 _SMALLEST_EIGENVALUE = 1e-13
@@ -78,7 +79,7 @@ def _base_kernel(kernel: str, u: Floats, v: Floats, length_scale: float) -> Floa
         products = np.outer(2 * u - 1, 2 * v - 1) / length_scale**2
         if kernel == "linear":
             return 1 + products
-        return np.polynomial.polynomial.polyval(products / 2, np.ones(11))
+        return np.asarray(np.polyval(np.ones(_KERNEL_DEGREE + 1), products / 2))
     return gram(kernel, u, v, length_scale)
 
 
@@ -90,7 +91,7 @@ def adaptive_basis(
     The polynomials converge fastest on smooth responses and the Matérn functions on rough ones.
     Their variances are learnt, so the kernel is whichever sum of the two the data favour.
     """
-    degrees = np.arange(1, min(n_levels - 1, size // 2, MOST_DEGREE) + 1)
+    degrees = np.arange(1, min(n_levels - 1, size // 2, _MOST_DEGREE) + 1)
     n_rough = int(np.clip(n_levels - FIRST_ROUGH_RANK, 0, size - len(degrees)))
     waves = np.arange(n_rough) + FIRST_ROUGH_RANK
     table = np.column_stack(

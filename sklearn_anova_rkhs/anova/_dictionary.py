@@ -58,9 +58,8 @@ class Dictionary:
         out[0] = 1
         factors = np.arange(self.starts[-1]) if factors is None else factors
         for a, own in self.by_input(factors):
-            basis = self.bases[a]
-            table = basis.table.take(own - self.starts[a], axis=1)
-            out[own] = basis.grid.evaluate(table, X[:, a]).T
+            basis, start = self.bases[a], self.starts[a]
+            basis.grid.write(basis.table, own - start, X[:, a], out[start:])
         return out
 
     def by_input(self, factors: Ints) -> Iterator[tuple[int, Ints]]:

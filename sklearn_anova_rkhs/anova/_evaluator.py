@@ -75,7 +75,7 @@ def _pack(expansion: Expansion) -> tuple[Floats, Floats]:
         row_of.update({(factor,): n_rows + 1 + j for j, factor in enumerate(own.tolist())})
         n_rows += table.shape[1]
 
-    stems = []
+    stems: list[tuple[int, int]] = []
     for term, order in zip(terms[joint].tolist(), orders(terms[joint]).tolist(), strict=True):
         for length in range(2, order):
             if (stem := tuple(term[:length])) not in row_of:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import blas
 
 from .._typing import Floats, Ints
 from ..product_form import NO_FACTOR, ProductSum
@@ -20,7 +21,7 @@ class Expansion:
     bases: list[Basis]
     terms: Ints
     coef: Floats
-    root: NDArray[np.float32]  # root.T @ root is the covariance of coef
+    root: NDArray[np.float32]  # lower triangle; root.T @ root is the covariance of coef
     noise: float
     omitted: float  # the part of the residual that is detail left out, and not noise
     cv_r2: float
@@ -66,8 +67,10 @@ class Expansion:
 
     def deviation(self, X: Floats) -> Floats:
         """The posterior standard deviation of the mean response."""
-        root = self.root.astype(np.float64)
-        variance = [np.sum((root @ block) ** 2, axis=0) for block in self._features(X, self.terms)]
+        variance = []
+        for block in self._features(X, self.terms):
+            spread = blas.strmm(1.0, self.root, block.T, side=1, lower=True, trans_a=True)
+            variance.append(np.einsum("ij,ij->i", spread, spread, dtype=np.float64))
         return self.scale * np.sqrt(np.concatenate(variance) + self.omitted)
 
     def product_sum(self, response: int) -> ProductSum:

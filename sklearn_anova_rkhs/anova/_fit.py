@@ -80,7 +80,7 @@ def _without_negligible_terms(fitted: Expansion, moments: Moments) -> Expansion:
     return replace(fitted, coef=np.where(_smallest(energy, 0.01 * error), 0, fitted.coef))
 
 
-def _smallest(sizes: Floats, total: float) -> Bools:
+def _smallest(sizes: np.ndarray, total: float) -> Bools:
     """Marks the smallest sizes, as many as fit in `total`."""
     ordered = np.sort(sizes)
     return sizes < ordered[np.searchsorted(np.cumsum(ordered), total)]
@@ -114,7 +114,7 @@ def _lasso_fit(
     root = (lasso.to_terms[kept][:, active] @ inverse.T).T / np.sqrt(len(rows))
     # The same covariance from a square lower triangle.
     root = np.pad(root, ((0, max(len(kept) - len(root), 0)), (0, 0)))
-    root = np.linalg.qr(root[:, ::-1], mode="r")[::-1, ::-1]
+    root = np.flip(np.linalg.qr(root[:, ::-1], mode="r"))
     return _expansion(found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
 
 

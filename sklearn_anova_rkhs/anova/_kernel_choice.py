@@ -42,6 +42,10 @@ def build_dictionary(
 
 def best_search(inputs: TrainingInputs, rows: Rows, settings: Settings) -> Search:
     """The finished search under the likeliest of the kernels that the settings leave open."""
+    return _likeliest(inputs, rows, settings).widen()
+
+
+def _likeliest(inputs: TrainingInputs, rows: Rows, settings: Settings) -> Search:
     n_inputs = len(inputs.names)
     max_order = settings.max_order or min(n_inputs, MOST_AUTOMATIC_ORDER)
 

@@ -40,16 +40,24 @@ def _locate(x: float, grid: Floats, at: int) -> tuple[int, float, float, float, 
 
 
 @compiled
-def interpolate(x: Floats, grid: Floats, table: Floats, out: Floats) -> None:
-    """Write the table's functions at x into `out`, of shape (len(x), functions)."""
+def interpolate(x: Floats, grid: Floats, table: Floats, columns: Ints, out: Floats) -> None:
+    """Write each of these columns of the table, at x, into the same row of `out`."""
+    knots, weights = np.empty(len(x), dtype=np.uint32), np.empty((4, len(x)))
     for i in range(len(x)):
-        k, w0, w1, w2, w3 = _locate(x[i], grid, 0)
-        for j in range(table.shape[1]):
-            out[i, j] = (
-                w0 * table[k, j]
-                + w1 * table[k + 1, j]
-                + w2 * table[k + 2, j]
-                + w3 * table[k + 3, j]
+        knots[i], weights[0, i], weights[1, i], weights[2, i], weights[3, i] = _locate(
+            x[i], grid, 0
+        )
+    column = np.empty(N_KNOTS)
+    for j in columns:
+        for k in range(N_KNOTS):
+            column[k] = table[k, j]
+        for i in range(len(x)):
+            k = knots[i]
+            out[j, i] = (
+                weights[0, i] * column[k]
+                + weights[1, i] * column[k + 1]
+                + weights[2, i] * column[k + 2]
+                + weights[3, i] * column[k + 3]
             )
 
 

@@ -43,13 +43,13 @@ def through_terms(
     projected = root @ (deviation * moments.cross)
     standard = projected @ root
     determined = np.maximum(1 - noise * np.einsum("ij,ij->j", root, root), 1e-12)
-    misfit = max(moments.square - projected @ projected, 0.0)
+    misfit = max(moments.square - float(projected @ projected), 0.0)
     mean = deviation * standard
     excess = moments.n_rows - len(variance)
     return Posterior(
         mean=mean,
         determined=determined,
-        residual_square=max(misfit - noise * standard @ standard, 0.0),
+        residual_square=max(misfit - noise * float(standard @ standard), 0.0),
         spare_rows=max(moments.n_rows - determined.sum(), 1e-3),
         log_evidence=np.log(root.diagonal()).sum() - (misfit / noise + excess * np.log(noise)) / 2,
         leave_one_out_error=lambda: leave_one_out_error(rows, terms, mean, root * deviation),
@@ -66,7 +66,7 @@ def through_rows(design: Floats, y: Floats, variance: Floats, noise: float) -> P
     return Posterior(
         mean=deviation * (projected @ whitened),
         determined=np.maximum(np.einsum("ij,ij->j", whitened, whitened), 1e-12),
-        residual_square=noise**2 * dual @ dual,
+        residual_square=noise**2 * float(dual @ dual),
         spare_rows=noise * precision.sum(),
         log_evidence=np.log(root.diagonal()).sum() - projected @ projected / 2,
         leave_one_out_error=lambda: np.mean((dual / precision) ** 2),

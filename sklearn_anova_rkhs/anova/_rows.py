@@ -62,10 +62,14 @@ class Rows:
             yield self._kept_values, self._root_weights, self._root_weights * self.y
             return
         factors = None if factors is None else np.unique(factors)
+        values = None
         for start in range(0, len(self), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             root = self._root_weights[block]
-            yield self.dictionary.values(self.X[block], factors), root, root * self.y[block]
+            # Writing over the last block saves fresh memory, which costs as much as the values.
+            spare = values if len(root) == BLOCK_ROWS else None
+            values = self.dictionary.values(self.X[block], factors, spare)
+            yield values, root, root * self.y[block]
 
     def designs(self, terms: Ints) -> Iterator[tuple[Floats, Floats]]:
         """Weighted features, (terms, rows), and weighted response."""
@@ -77,5 +81,5 @@ class Rows:
         for design, y in self.designs(terms):
             gram += design @ design.T
             cross += design @ y
-            square += y @ y
+            square += float(y @ y)
         return Moments(gram, cross, square, len(self))

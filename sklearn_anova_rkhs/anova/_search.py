@@ -43,7 +43,7 @@ class Search:
         self._alternate(self._solver(), 1)
 
     def run(self) -> Self:
-        """Grow until the likelihood stalls, on a first sample and then on larger ones."""
+        """Grow on the first block of rows until the likelihood stalls."""
         blind = blind_candidates(self.dictionary, self.terms.shape[1])
         history: list[float] = []
         for _ in range(_MOST_ROUNDS):
@@ -54,12 +54,18 @@ class Search:
             history.append(self.posterior.log_evidence)
             if self._resolution * len(self.rows) < _SETTLED_ERROR:
                 break
+        return self
+
+    def widen(self) -> Self:
+        """Grow a little more on larger samples, which show finer detail."""
+        blind = blind_candidates(self.dictionary, self.terms.shape[1])
         for size in _LARGER_SAMPLES:
             if len(self.all_rows) > len(self.rows):
-                self.rows = self.all_rows.head(size)
+                self.rows = self.all_rows.head(size if len(self.all_rows) > 2 * size else 2 * size)
                 self._alternate(self._solver(), 2)
-                self._grow(blind if size == _LARGER_SAMPLES[0] else [])
-                self._grow([])
+                self._grow(blind)
+                blind = []
+                self._grow(blind)
         return self
 
     def settle(self) -> Moments:

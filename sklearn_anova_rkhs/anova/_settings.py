@@ -1,7 +1,6 @@
 """The estimator's options, checked and with "auto" as None."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ class Settings:
 
 def read_settings(options: dict[str, Any], n_inputs: int) -> Settings:
     max_order, kernel = options["max_order"], options["kernel"]
-    if not _is_auto(max_order) and not (isinstance(max_order, Integral) and max_order >= 1):
+    if not _is_auto(max_order) and not (isinstance(max_order, int | np.integer) and max_order >= 1):
         raise ValueError(
             f"max_order must be 'auto' or an integer of at least 1, not {max_order!r}."
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Floats, Ints
 from ..input_laws import InputLaw
 from ..input_scaling import InputScale
 from ._loops import N_KNOTS, N_STEPS, interpolate
@@ -30,13 +30,18 @@ class Grid:
 
     def evaluate(self, table: Floats, x: Floats) -> Floats:
         """The (len(x), functions) values of a table, at x in the input's own units."""
-        out = np.empty((len(x), table.shape[1]))
-        interpolate(np.array(x, dtype=np.float64), self.numbers, np.ascontiguousarray(table), out)
-        return out
+        out = np.empty((table.shape[1], len(x)))
+        self.write(table, np.arange(len(out)), x, out)
+        return out.T
+
+    def write(self, table: Floats, columns: Ints, x: Floats, out: Floats) -> None:
+        """Write each of these columns, at x, into the same row of `out`."""
+        x, table = np.array(x, dtype=np.float64), np.ascontiguousarray(table)
+        interpolate(x, self.numbers, table, columns, out)
 
     def centre(self, table: Floats, law: InputLaw) -> Floats:
         """The table less each function's mean under the law."""
-        return table - law.weights @ self.evaluate(table, law.nodes)
+        return np.ascontiguousarray(table - law.weights @ self.evaluate(table, law.nodes))
 
 
 def likely_span(scale: InputScale, law: InputLaw, levels: Floats) -> tuple[float, float]:
