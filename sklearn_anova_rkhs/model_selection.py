@@ -1,18 +1,19 @@
 """Cross-validation that keeps replicates together."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from ._typing import Ints
 from .time_labels import as_table, find_time_column
 
 
-class DesignKFold(BaseCrossValidator):
+@dataclass(eq=False)
+class DesignKFold:
     """K folds of design points: all rows with the same inputs fall in one fold.
 
     The folds are shuffled, and do not depend on the order of the rows.
@@ -25,14 +26,13 @@ class DesignKFold(BaseCrossValidator):
     random_state : int, RandomState or None, default=0
     """
 
-    def __init__(
-        self, n_splits: int = 5, time_column: str | int | None = None, *, random_state: Any = 0
-    ) -> None:
-        if not isinstance(n_splits, Integral) or n_splits < 2:
-            raise ValueError(f"n_splits must be an integer of at least 2, not {n_splits!r}.")
-        self.n_splits: int = n_splits
-        self.time_column: str | int | None = time_column
-        self.random_state: Any = random_state
+    n_splits: int = 5
+    time_column: str | int | None = None
+    random_state: Any = field(default=0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
+            raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""

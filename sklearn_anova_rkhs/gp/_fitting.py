@@ -71,7 +71,6 @@ def fit_output(runs: Runs, points: Floats, settings: Settings) -> tuple[OutputMo
         nugget=misfit.scaled(nugget),
         noise_shapes=_noise_shapes(runs, cells, run_variance, errors),
         cv_r2=1 - time_average(errors**2, seen) / np.where(varies & (spread > 0), spread, np.nan),
-        points=points,
     )
     variance = np.where(seen, (variance + run_variance - mean_noise) * varies, np.nan)
     mean = np.where(seen, cells.mean - errors, model.mean(points, grid))

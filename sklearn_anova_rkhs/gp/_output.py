@@ -23,7 +23,6 @@ class OutputModel:
     nugget: Spread  # what a design point adds to the surface, beyond its replicates' noise
     noise_shapes: Floats  # (shapes, T) whose products give the noise's correlation over time
     cv_r2: Floats  # (T,)
-    points: Floats  # (n, inputs)
 
     def mean(self, U: Floats, times: Floats) -> Floats:
         constants = self._constants(times)
@@ -36,6 +35,11 @@ class OutputModel:
     def noise(self, U: Floats, times: Floats) -> Floats:
         """The variance of one run about the mean response."""
         return (self.replicates(U, times) + self.nugget(U, times)) * self.varies(times)
+
+    def mean_noise(self, times: Floats) -> Floats:
+        """That variance, averaged over the design."""
+        level = self.replicates.level + self.nugget.level
+        return linear_at_times(self.grid, level, times) * self.varies(times)
 
     def varies(self, times: Floats) -> Bools:
         return np.isnan(self._constants(times))

@@ -47,7 +47,7 @@ def product_form(
     """The mean of every output at `times`, which the user knows by `labels`."""
     responses = np.arange(len(times) * len(models)).reshape(len(times), -1).T
     parts = [_product_sum(m, inputs, times, own) for m, own in zip(models, responses, strict=True)]
-    noise = np.column_stack([m.noise(m.points, times).mean(axis=0) for m in models])
+    noise = np.column_stack([m.mean_noise(times) for m in models])
     r2 = np.column_stack([linear_at_times(m.grid, m.cv_r2, times) for m in models])
     shape = layout.shape(len(times))
     return ProductForm(

@@ -16,15 +16,16 @@ _SETTINGS = ComponentSettings("matern52", None, (1, 3))
 
 @dataclass(frozen=True)
 class Spread:
-    """level(t) exp(pattern(u, t)). The pattern is known in the middle of windows of time."""
+    """level(t) gain(t) exp(pattern(u, t)), with a pattern known in the middle of windows."""
 
     grid: Floats
-    level: Floats  # (T,)
+    level: Floats  # (T,) the mean over the design
     pattern: ComponentSurface | None = None
     bounds: tuple[float, float] = (0.0, 0.0)  # of the pattern
+    gain: Floats | float = 1.0
 
     def __call__(self, U: Floats, times: Floats) -> Floats:
-        level = linear_at_times(self.grid, self.level, times)
+        level = linear_at_times(self.grid, self.level * self.gain, times)
         if self.pattern is None:
             return np.tile(level, (len(U), 1))
         logs = np.clip(self.pattern.mean(U, self.pattern.grid), *self.bounds)
@@ -60,7 +61,7 @@ def fit_spread(points: Floats, grid: Floats, squares: Floats, freedom: Floats) -
     if not pattern.groups:
         return Spread(grid, level)
 
-    # The logarithm of an estimate is biased, so the level is set again to match the data.
+    # The gain undoes the bias of logarithms, and allows for the pattern's errors at new points.
     bounds = float(logs.min()), float(logs.max())
     shape = np.exp(linear_at_times(middles, np.clip(logs - left_out.errors, *bounds), grid))
-    return Spread(grid, level * time_average(relative / shape, freedom), pattern, bounds)
+    return Spread(grid, level, pattern, bounds, time_average(relative / shape, freedom))

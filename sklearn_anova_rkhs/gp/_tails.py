@@ -1,7 +1,6 @@
 """Continue the curves that stop early, as the longer ones went on."""
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
 from .._typing import Bools, Floats
 from ._grids import last_seen
@@ -19,6 +18,8 @@ def continue_tails(table: Floats, seen: Bools, expected: Floats) -> Floats:
     `expected` is what the inputs alone predict, with the row left out. Departures from it are
     regressed on the past, over the rows that were seen for longer.
     """
+    from sklearn.linear_model import RidgeCV  # slow to import, and seldom needed
+
     n_times, last = seen.shape[1], last_seen(seen)
     early = np.flatnonzero(last < n_times - 1)
     ends = np.unique(last[early])

@@ -92,3 +92,10 @@ def test_the_papers_size():
     t = np.linspace(0, 1, 250)
     found = gp_speed.total_indices(*gp_speed.replicated(orthogonal_array(gp_speed.PROBLEM), t))
     assert gp_speed.index_error(found, t) < 0.02
+
+
+def test_noise_variance_is_the_pooled_one_under_heavy_tails():
+    X, rng = np.repeat(design(60), 15, axis=0), np.random.default_rng(0)
+    noise = 0.01 * 30 ** X[:, 2:] * rng.standard_t(2.5, (900, 1)) * (1 + TIMES)
+    found = SpaceTimeGPRegressor().fit(X, curves(X) + noise).product_form().noise_variance
+    assert_allclose(found, noise.reshape(60, 15, -1).var(axis=1, ddof=1).mean(axis=0), rtol=0.1)
