@@ -77,9 +77,10 @@ def lsoda(system: RightHandSide, rtol: float, atol: float) -> Stepper:
         present = system.prepare_stiff_solver(y)
         tolerances = np.full(len(y), atol)
         tolerances[:n_species][y[:n_species] > 0] = min(atol, _BIOMASS_ATOL)
+        fault = f"The integration failed between {times[0]:g} and {times[-1]:g}"
         with _ONE_AT_A_TIME, warnings.catch_warnings(action="error", category=ODEintWarning):
             try:
-                path = odeint(
+                path, report = odeint(
                     system.rates,
                     y,
                     times,
@@ -88,12 +89,14 @@ def lsoda(system: RightHandSide, rtol: float, atol: float) -> Stepper:
                     hmax=longest_step(system, times),
                     mxstep=_MAX_STEPS,
                     tfirst=True,
+                    full_output=True,
                 )
             except ODEintWarning as failure:
                 reason = str(failure).split(" Run with")[0]
-                raise RuntimeError(
-                    f"The integration failed between {times[0]:g} and {times[-1]:g}: {reason}"
-                ) from None
+                raise RuntimeError(f"{fault}: {reason}") from None
+        # Older SciPy reports success when a state blows up and the steps shrink to nothing.
+        if report["tcur"][-1] < times[-1] * (1 - _SAME_TIME):
+            raise RuntimeError(f"{fault}: it could not get past {report['tcur'][-1]:g}.")
         wrong = ~(path >= -100 * (atol + rtol * np.abs(np.nan_to_num(path)).max(axis=0)))
         if wrong.any() or np.isinf(path).any():
             row, column = np.argwhere(wrong | np.isinf(path))[0]

@@ -141,15 +141,31 @@ class GroupLasso:
         step = np.zeros_like(x)
         factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
         step[active] = -linalg.cho_solve(factor, slope, check_finite=False)
-        now = self._objective(x, mu, gamma)
-        for length in 0.5 ** np.arange(12):
-            trial = x + length * step
+        self._line_search(x, step, mu, gamma)
+
+    def _line_search(self, x: Floats, step: Floats, mu: float, gamma: float) -> None:
+        """Shorten the step until it gains, or lengthen it for as long as it does.
+
+        Long steps are for groups that can stand in for one another, as dependent inputs do.
+        """
+        start, lowest = x.copy(), self._objective(x, mu, gamma)
+
+        def gains(length: float) -> bool:
+            nonlocal lowest
+            trial = start + length * step
             # A group that the step would carry through zero stops there.
-            reverses = np.bincount(self._group, self._weights**2 * trial * x) < 0
+            reverses = np.bincount(self._group, self._weights**2 * trial * start) < 0
             trial[reverses[self._group] & (self._group > 0)] = 0
-            if self._objective(trial, mu, gamma) < now:
-                x[:] = trial
-                return
+            value = self._objective(trial, mu, gamma)
+            if value >= lowest:
+                return False
+            x[:], lowest = trial, value
+            return True
+
+        grows = gains(1.0)
+        for power in range(1, 16):
+            if gains(2.0**power if grows else 0.5**power) != grows:
+                break
 
 
 @compiled

@@ -22,7 +22,7 @@ from ..product_form import ProductForm
 from ..training_inputs import describe_inputs
 from ._choice import Settings
 from ._layout import read_long, read_wide, split_time
-from ._limits import require_designs
+from ._limits import require_designs, require_wide_table
 from ._product import product_form
 from ._queries import Query
 from ._sampling import sample
@@ -150,6 +150,7 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
         if self.time_column is None:
+            require_wide_table(y, self.n_obs)
             inputs, row_times = check_inputs(self, X, reset=True), None
             values, layout = read_wide(y, self.times)
         else:

@@ -1,5 +1,9 @@
 """Size limits, checked before memory is taken."""
 
+from typing import Any
+
+import numpy as np
+
 MOST_DESIGNS = 4000
 MOST_PAIRS = 50_000_000  # outputs x design points^2
 MOST_CELLS = 30_000_000
@@ -24,6 +28,16 @@ def require_cells(n_runs: int, n_times: int) -> None:
             f"{n_runs:,} runs x {n_times:,} times are past the limit of {MOST_CELLS:,} values an "
             "output. Lower n_obs, or keep fewer times."
         )
+
+
+def require_wide_table(y: Any, n_obs: Any) -> None:
+    """`require_cells` from the shape alone, before the values are read."""
+    shape = getattr(y, "shape", ())
+    if len(shape) > 1:
+        pairs = getattr(getattr(y, "columns", None), "nlevels", 1) > 1
+        n_outputs = len(y.columns.unique(0)) if pairs else 1
+        n_runs = min(shape[0], n_obs) if isinstance(n_obs, int | np.integer) else shape[0]
+        require_cells(n_runs, shape[1] // n_outputs)
 
 
 def require_scattered(n_cells: int) -> None:

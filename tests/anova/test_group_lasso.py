@@ -106,3 +106,11 @@ def test_path_takes_given_mus_and_refuses_what_it_cannot_follow():
         anova_rkhs_path(X, y, [-1])
     with pytest.raises(ValueError, match="y that varies"):
         anova_rkhs_path(X, 0 * y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(5))
+def test_converges_when_one_input_can_stand_in_for_another(seed):
+    share, supply = design(30, 2, seed).T
+    X = np.column_stack([share, 1 - share, supply])
+    assert AnovaRKHSRegressor(1e-3).fit(X, 2 + share).score(X, 2 + share) > 0.9999

@@ -33,7 +33,7 @@ def test_genome_scale_diauxie_has_cobras_fluxes():
     assert after_glucose.iloc[-1] > 1.05 * after_glucose.iloc[0]
     reference = CobraOrdered(models["ecoli"], community.species["ecoli"].flux_map.uptakes)
     expected = [reference(limits) for limits in run.limits.to_numpy()[::8].round(7)]
-    assert_allclose(run.fluxes[::8], expected, atol=1e-5)
+    assert_allclose(run.fluxes.iloc[::8], expected, atol=1e-5)
 
 
 def test_a_batch_follows_the_integrated_monod_equation():

@@ -54,8 +54,8 @@ def test_a_workers_copy_reuses_the_regions(gut, table):
 def test_the_gaussian_process_reads_the_table(gut):
     table = pd.DataFrame({"virulence": np.linspace(0.02, 0.03, 12)})
     wide = gut.ensemble(table, outputs=["neutrophils", "oxygen"], times=[50, 70, 90])
-    model = SpaceTimeGPRegressor().fit(table[::2], wide[::2])
-    assert model.score(table[1::2], wide[1::2]) > 0.99
+    model = SpaceTimeGPRegressor().fit(table[::2], wide.iloc[::2])
+    assert model.score(table[1::2], wide.iloc[1::2]) > 0.99
 
 
 def test_a_failed_run_loses_no_other():
