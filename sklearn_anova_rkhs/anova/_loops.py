@@ -18,17 +18,23 @@ N_STEPS = 768
 N_KNOTS = N_STEPS + 3  # cubic interpolation reads one knot before a step and two after
 GRID_SIZE = 5
 HEADER_SIZE = 3
-_LANES = 64
+_LANES = 96  # not a power of two, at which the rows would compete for the same cache lines
 
 # numba does not see edits to another file: after one to `to_unit`, clear this file's cache.
 _to_unit = compiled(to_unit)
 
 
 @compiled
-def _locate(x: float, grid: Floats, at: int) -> tuple[int, float, float, float, float]:
+def _read_grid(numbers: Floats, at: int) -> tuple[float, ...]:
+    start, stop = numbers[at + 3], numbers[at + 4]
+    return numbers[at], numbers[at + 1], numbers[at + 2], start, N_STEPS / (stop - start)
+
+
+@compiled
+def _locate(x: float, grid: tuple[float, ...]) -> tuple[int, float, float, float, float]:
     """The first of four knots round x, and their weights. Past its ends a table holds its value."""
-    unit = _to_unit(x, grid[at], grid[at + 1], grid[at + 2])
-    position = (unit - grid[at + 3]) * (N_STEPS / (grid[at + 4] - grid[at + 3]))
+    low, width, bend, start, steps_per_unit = grid
+    position = (_to_unit(x, low, width, bend) - start) * steps_per_unit
     if position < 0:
         position = 0.0
     elif position > N_STEPS:
@@ -43,10 +49,9 @@ def _locate(x: float, grid: Floats, at: int) -> tuple[int, float, float, float, 
 def interpolate(x: Floats, grid: Floats, table: Floats, columns: Ints, out: Floats) -> None:
     """Write each of these columns of the table, at x, into the same row of `out`."""
     knots, weights = np.empty(len(x), dtype=np.uint32), np.empty((4, len(x)))
+    scale = _read_grid(grid, 0)
     for i in range(len(x)):
-        knots[i], weights[0, i], weights[1, i], weights[2, i], weights[3, i] = _locate(
-            x[i], grid, 0
-        )
+        knots[i], weights[0, i], weights[1, i], weights[2, i], weights[3, i] = _locate(x[i], scale)
     column = np.empty(N_KNOTS)
     for j in columns:
         for k in range(N_KNOTS):
@@ -74,24 +79,28 @@ def multiply_factors(values: Floats, terms: Ints, scale: Floats, out: Floats) ->
 
 
 @compiled
-def _look_up(
-    model: Any, x: Floats, at: int, code: Any, values: Floats, lane: int, lanes: int
-) -> Any:
-    """Fill one lane of `values` with an output's tabulated functions at x; return their end."""
-    row = uint32(lane + lanes)
+def _look_up(model: Any, points: Floats, at: int, code: Any, values: Floats, lanes: int) -> Any:
+    """Fill `values` with an output's tabulated functions, a lane for each of the flattened points.
+
+    Returns where the tables end.
+    """
+    n_inputs, first_row = int(model[1]), 1
     for entry in range(code[0]):
-        width = code[5 + 2 * entry]
-        knot, w0, w1, w2, w3 = _locate(x[code[4 + 2 * entry]], model, at)
-        first = uint32(at + GRID_SIZE + knot * width)
-        for j in range(first, uint32(first + width)):
-            values[row] = (
-                w0 * model[j]
-                + w1 * model[j + width]
-                + w2 * model[j + width + width]
-                + w3 * model[j + width + width + width]
-            )
-            row = uint32(row + lanes)
+        column, width = code[4 + 2 * entry], code[5 + 2 * entry]
+        grid = _read_grid(model, at)
+        for lane in range(len(points) // n_inputs):
+            knot, w0, w1, w2, w3 = _locate(points[uint32(lane * n_inputs + column)], grid)
+            first, cell = uint32(at + GRID_SIZE + knot * width), uint32(first_row * lanes + lane)
+            for j in range(first, uint32(first + width)):
+                values[cell] = (
+                    w0 * model[j]
+                    + w1 * model[j + width]
+                    + w2 * model[j + width + width]
+                    + w3 * model[j + width + width + width]
+                )
+                cell = uint32(cell + lanes)
         at += GRID_SIZE + N_KNOTS * width
+        first_row += width
     return at
 
 
@@ -111,7 +120,7 @@ def evaluate_point(model: Floats, x: Floats, out: Floats) -> None:
         code, at = _program(model, output)
         values = np.empty(code[3])
         values[0] = 1.0
-        at = _look_up(model, x, at, code, values, 0, 1)
+        at = _look_up(model, x, at, code, values, 1)
         step, row = uint32(4 + 2 * code[0]), uint32(code[3] - code[1])
         for _ in range(code[1]):
             values[row] = values[code[step]] * values[code[step + 1]]
@@ -132,9 +141,8 @@ def evaluate_batch(model: Floats, X: Floats, out: Floats) -> None:
         values = np.ones((code[3], _LANES))
         flat = values.reshape(-1)
         for start in range(0, len(X), _LANES):
-            count, at = min(_LANES, len(X) - start), tables
-            for lane in range(count):
-                at = _look_up(model, X[start + lane], tables, code, flat, lane, _LANES)
+            count = min(_LANES, len(X) - start)
+            at = _look_up(model, X[start : start + count].ravel(), tables, code, flat, _LANES)
             step = 4 + 2 * code[0]
             for row in range(code[3] - code[1], code[3]):
                 left, right = code[step], code[step + 1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from .._typing import Floats, Ints
 from ._dictionary import Dictionary, features
@@ -77,9 +78,9 @@ class Rows:
             yield features(values, terms, root), y
 
     def moments(self, terms: Ints) -> Moments:
-        gram, cross, square = np.zeros((len(terms), len(terms))), np.zeros(len(terms)), 0.0
+        gram, cross, square = np.zeros((len(terms),) * 2, order="F"), np.zeros(len(terms)), 0.0
         for design, y in self.designs(terms):
-            gram += design @ design.T
-            cross += design @ y
+            gram = blas.dsyrk(1.0, design.T, beta=1.0, c=gram, trans=True, overwrite_c=True)
+            cross += blas.dgemv(1.0, design.T, y, trans=True)
             square += float(y @ y)
-        return Moments(gram, cross, square, len(self))
+        return Moments(gram.T + np.triu(gram, 1), cross, square, len(self))

@@ -15,7 +15,7 @@ from ._prior import INTERCEPT_VARIANCE, Prior, restrained
 from ._rows import BLOCK_ROWS, Moments, Rows
 from ._screening import expected_terms, surprising_terms
 
-MOST_TERMS = 1500
+_MOST_TERMS = 1400
 _MOST_ROUNDS = 30
 _LARGER_SAMPLES = (4 * BLOCK_ROWS, 16 * BLOCK_ROWS)
 _WORTH = 0.05  # a term is worth having above this ratio of prior to sampling variance
@@ -147,7 +147,7 @@ class Search:
         self._learn()
         self._reshape()
 
-        budget = min(300 + 3 * n_rows, 600 + n_rows // 5, MOST_TERMS)
+        budget = min(300 + 3 * n_rows, 600 + n_rows // 5, _MOST_TERMS)
         new, variance = dictionary.distinct(
             *expected_terms(dictionary, self._prior, tables, least / 30, 6 * budget),
             np.vstack([self.terms, found]),
