@@ -177,9 +177,9 @@ def time_family(name, size):
 
 
 def import_seconds(package):
-    """Beyond what any scikit-learn regressor loads."""
+    """Beyond `import sklearn`."""
     code = (
-        "import time, sklearn.linear_model; start = time.perf_counter(); "
+        "import time, sklearn; start = time.perf_counter(); "
         f"import {package}; print(time.perf_counter() - start)"
     )
     return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))

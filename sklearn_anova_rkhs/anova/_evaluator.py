@@ -29,10 +29,10 @@ class Evaluator:
     """
 
     def __init__(self, expansions: list[Expansion]) -> None:
-        self.n_outputs = len(expansions)
+        self.n_inputs, self.n_outputs = len(expansions[0].bases), len(expansions)
         pieces = [piece for expansion in expansions for piece in _pack(expansion)]
         ends = np.cumsum([HEADER_SIZE + len(pieces), *map(len, pieces)])
-        header = [ends[-1], len(expansions[0].bases), self.n_outputs]
+        header = [ends[-1], self.n_inputs, self.n_outputs]
         self.data = np.concatenate([header, ends[:-1], *pieces])
 
     def __call__(self, point: ArrayLike) -> Floats:
@@ -41,6 +41,9 @@ class Evaluator:
         return out
 
     def batch(self, X: Floats) -> Floats:
+        # A refit that failed on other columns leaves this model behind new feature names.
+        if X.shape[1] != self.n_inputs:
+            raise ValueError(f"X has {X.shape[1]} columns, but the model has {self.n_inputs}.")
         out = np.empty((len(X), self.n_outputs))
         evaluate_batch(self.data, X, out)
         return out

@@ -72,7 +72,7 @@ def _without_negligible_terms(fitted: Expansion, moments: Moments) -> Expansion:
 
     They stay in the posterior, so the intervals still allow for them.
     """
-    error = max(1 - fitted.cv_r2 - fitted.noise, 0.0) + 1e-10
+    error = np.clip(1 - fitted.cv_r2 - fitted.noise, 0, 1) + 1e-10
     energy = fitted.coef**2 * np.maximum(moments.gram.diagonal() / moments.n_rows, 1)
     energy[0] = np.inf
     group = fitted.dictionary.groups(fitted.terms)[1]
