@@ -266,9 +266,9 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """The mean response as sums of products of one-input functions, for `sobol_indices`."""
         check_is_fitted(self, "outputs_")
         labels = self.times_ if times is None else times
-        return product_form(
-            self.outputs_, self.inputs_, self._layout, self._times(times), labels, self._scale.name
-        )
+        numbers, scale = self._times(times), self._scale.name
+        with blas_threads(many=False):
+            return product_form(self.outputs_, self.inputs_, self._layout, numbers, labels, scale)
 
     def _mean(self, query: Query) -> Floats:
         return np.stack([query.evaluate(model.mean) for model in self.outputs_], axis=2)

@@ -67,10 +67,12 @@ def search_covariance(columns: Columns, kernel: str) -> Covariance:
         start = replace(start, lengths=start.lengths * np.sqrt(len(inputs)))
     first = Covariance(start, 0.02 if columns.mu is None else columns.mu, 0.02)
     mixed = _blocks(columns.points, start, mixing=1e3)
-    best = _descend(columns, mixed, first, warped=False, tolerance=5 * _TOL)
-    if columns.flexible and _explains_little(columns, mixed, best):
+    # The first descent only finds a start for the next, and half of many blocks are enough.
+    some = mixed[::2] if len(mixed) > 2 else mixed
+    best = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
+    if columns.flexible and _explains_little(columns, some, best):
         first = replace(first, kernel=replace(start, lengths=start.lengths / 5))
-        rival = _descend(columns, mixed, first, warped=False, tolerance=5 * _TOL)
+        rival = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
         best = rival if rival.loss < best.loss else best
     best = _drop_idle_inputs(columns, mixed, best)
     blocks = _blocks(columns.points, best.kernel, mixing=0.7)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._threads import blas_threads
 from .._typing import Problem
 from ._exact import exact_variances
 from ._results import SobolResult
@@ -79,7 +80,8 @@ def sobol_indices(
         method, names = "exact", columns.names(subject.names)
         group_names = [tuple(names[j] for j in group) for group in form.groups]
         fed = [columns.fed_by(unit) for unit in units.values()]
-        variances = exact_variances(form, columns.laws, fed, second_order, rng)
+        with blas_threads(many=False):
+            variances = exact_variances(form, columns.laws, fed, second_order, rng)
     else:
         method = "saltelli"
         if n_samples * len(subject.names) > MOST_SAMPLE_VALUES:
