@@ -32,11 +32,11 @@ def require_cells(n_runs: int, n_times: int) -> None:
 
 def require_wide_table(y: Any, n_obs: Any) -> None:
     """`require_cells` from the shape alone, before the values are read."""
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) > 1:
         pairs = getattr(getattr(y, "columns", None), "nlevels", 1) > 1
         n_outputs = len(y.columns.unique(0)) if pairs else 1
-        n_runs = min(shape[0], n_obs) if isinstance(n_obs, int | np.integer) else shape[0]
+        n_runs = min(shape[0], int(n_obs)) if isinstance(n_obs, int | np.integer) else shape[0]
         require_cells(n_runs, shape[1] // n_outputs)
 
 
