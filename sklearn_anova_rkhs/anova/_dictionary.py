@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Floats, Ints
-from ._bases import Basis
+from ._bases import EIGEN, Basis
 from ._loops import multiply_factors
 
 
@@ -72,6 +72,14 @@ class Dictionary:
         """The table of the sum of the terms that involve input a alone."""
         own = (self.input[terms[:, 0]] == a) & (orders(terms) == 1)
         return self.bases[a].table[:, terms[own, 0] - self.starts[a]] @ coef[own]
+
+    @property
+    def has_named_kernel(self) -> bool:
+        return bool((self.family == EIGEN).any())
+
+    def eigenvalues(self, terms: Ints) -> Floats:
+        """Each term's eigenvalue in its group's named kernel."""
+        return np.exp(self.log_variance[terms].sum(axis=1))
 
     def term_keys(self, terms: Ints) -> Ints:
         return self.factor_keys[terms].sum(axis=1)

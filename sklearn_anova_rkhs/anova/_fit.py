@@ -108,8 +108,7 @@ def _lasso_fit(
     inverse = inverse_root(lasso.gram[np.ix_(active, active)], ridge)
     coef = lasso.to_terms @ x
     spare_rows = len(rows) - len(active) + ridge @ np.sum(inverse**2, axis=0)
-    residual_square = moments.square + coef @ (moments.gram @ coef - 2 * moments.cross)
-    noise = max(residual_square / max(spare_rows, 1e-3), 1e-12)
+    noise = max(moments.residual_square(coef) / max(spare_rows, 1e-3), 1e-12)
     kept = np.union1d(0, np.flatnonzero(coef))
     root = (lasso.to_terms[kept][:, active] @ inverse.T).T / np.sqrt(len(rows))
     # The same covariance from a square lower triangle.

@@ -1,6 +1,6 @@
 """The terms on which the group lasso is solved, with their kernel eigenvalues."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from .._typing import Floats, Ints
 from ..training_inputs import TrainingInputs
-from ._bases import EIGEN
 from ._dictionary import Dictionary, in_falling_order
 from ._group_lasso import GroupLasso
 from ._kernel_choice import best_search, build_dictionary
@@ -43,8 +42,8 @@ class LassoTerms:
 def searched_terms(search: Search) -> LassoTerms:
     """The search's terms. A learnt kernel is scaled to unit variance in each group."""
     dictionary, terms = search.dictionary, search.terms
-    if (dictionary.family == EIGEN).any():
-        eigenvalues = np.exp(dictionary.log_variance[terms].sum(axis=1))
+    if dictionary.has_named_kernel:
+        eigenvalues = dictionary.eigenvalues(terms)
     else:
         group = dictionary.groups(terms)[1]
         eigenvalues = search.variance / np.bincount(group, search.variance)[group]
@@ -67,7 +66,7 @@ def unrelaxed_terms(inputs: TrainingInputs, rows: Rows, settings: Settings) -> L
         groups = [group for size in sizes for group in combinations(varying, size)]
     else:
         groups = sorted({*dictionary.groups(search.terms)[0][1:], *((a,) for a in varying)})
-    rows = Rows(dictionary, rows.X, rows.y, rows.weights)
+    rows = replace(rows, dictionary=dictionary)
     return _leading_terms(rows, groups, np.ones(len(groups)))
 
 
@@ -79,7 +78,7 @@ def _leading_terms(rows: Rows, groups: list[tuple[int, ...]], claims: Floats) ->
         block = _leading_products(rows.dictionary, group, count)
         blocks.append(np.pad(block, ((0, 0), (0, width - len(group)))))
     terms = in_falling_order(np.vstack(blocks))
-    return LassoTerms(rows, terms, np.exp(rows.dictionary.log_variance[terms].sum(axis=1)), True)
+    return LassoTerms(rows, terms, rows.dictionary.eigenvalues(terms), complete=True)
 
 
 def _leading_products(dictionary: Dictionary, group: tuple[int, ...], count: int) -> Ints:

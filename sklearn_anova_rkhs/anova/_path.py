@@ -1,6 +1,6 @@
 """The group lasso over a range of mu, scored on held-out points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,9 +31,7 @@ def held_out_path(
     n_held = int(np.ceil(_HELD_OUT_SHARE * len(rows)))
     found = unrelaxed_terms(inputs, rows.take(slice(n_held, None)), settings)
     lasso = found.lasso(found.rows.moments(found.terms), settings.penalty)
-    held = (
-        Rows(found.rows.dictionary, rows.X, rows.y, rows.weights).head(n_held).moments(found.terms)
-    )
+    held = replace(rows, dictionary=found.rows.dictionary).head(n_held).moments(found.terms)
 
     grid = (lasso.emptying_mu or 1.0) * _MU_RATIOS if mus is None else mus
     x, norms, losses = None, [], []
@@ -41,7 +39,7 @@ def held_out_path(
         x = lasso.solve(mu, settings.gamma, x)
         coef = lasso.to_terms @ x
         norms.append(lasso.norms(x)[1:])
-        losses.append(max(held.square + coef @ (held.gram @ coef - 2 * held.cross), 0) / n_held)
+        losses.append(max(held.residual_square(coef), 0) / n_held)
         recent, earlier = losses[-_PATIENCE:], losses[:-_PATIENCE]
         if mus is None and min(recent) > 0.98 * min(earlier, default=np.inf):
             break

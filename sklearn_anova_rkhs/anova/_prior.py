@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from .._compile import compiled
 from .._typing import Floats, Ints
-from ._bases import EIGEN, FIRST_ROUGH_RANK, POLYNOMIAL, ROUGH, SHAPE
+from ._bases import FIRST_ROUGH_RANK, POLYNOMIAL, ROUGH, SHAPE
 from ._dictionary import Dictionary, orders
 
 INTERCEPT_VARIANCE = 4.0
@@ -44,7 +44,7 @@ class Prior:
         level = -np.log(2 * np.count_nonzero(np.diff(dictionary.starts)))
         self._start = np.append(0, dictionary.log_variance[1:] - leading + level)
         # A named kernel fixes the variances within a group; a learnt one lets single terms differ.
-        self._freedom = 1e6 if (dictionary.family == EIGEN).any() else _FREEDOM
+        self._freedom = 1e6 if dictionary.has_named_kernel else _FREEDOM
 
     def factor_logs(self, role: int) -> Floats:
         """What each factor adds to a term's log variance."""

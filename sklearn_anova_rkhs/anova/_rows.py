@@ -22,6 +22,9 @@ class Moments:
     square: float  # y'y
     n_rows: int
 
+    def residual_square(self, coef: Floats) -> float:
+        return float(self.square + coef @ (self.gram @ coef - 2 * self.cross))
+
     def take(self, terms: Ints) -> "Moments":
         return Moments(self.gram[np.ix_(terms, terms)], self.cross[terms], self.square, self.n_rows)
 
