@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import gmean, qmc
 
 from sklearn_anova_rkhs import DesignKFold, SpaceTimeGPRegressor
-from sklearn_anova_rkhs._typing import Floats
+from sklearn_anova_rkhs._utils.typing import Floats
 
 from .measure import measure, print_table
 from .space_time import data, peers

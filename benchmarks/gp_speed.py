@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
-from sklearn_anova_rkhs._typing import Floats
+from sklearn_anova_rkhs._utils.typing import Floats
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
 from .measure import measure, print_table

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from sklearn_anova_rkhs.design_points import distinct_rows, nested_subset
+from sklearn_anova_rkhs._data.design_points import distinct_rows, nested_subset
 
 
 @given(arrays(np.float64, (12, 3), elements=st.sampled_from([0.0, -0.0, 1.0, 2.5])))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_anova_rkhs.input_scaling import choose_scale
+from sklearn_anova_rkhs._data.scales import choose_scale
 
 EVEN = np.linspace(0, 1, 200)
 

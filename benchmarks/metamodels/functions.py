@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
-from sklearn_anova_rkhs._typing import Floats, Problem
+from sklearn_anova_rkhs._utils.typing import Floats, Problem
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.metamodels.functions import Case
-from sklearn_anova_rkhs._typing import Floats
+from sklearn_anova_rkhs._utils.typing import Floats
 
 _MOST_CHAOS_TERMS = 1000
 

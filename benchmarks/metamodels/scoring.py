@@ -9,7 +9,7 @@ from scipy.stats import qmc
 
 from benchmarks.metamodels.functions import CASES, Case
 from benchmarks.metamodels.methods import METHODS, Fitted
-from sklearn_anova_rkhs._typing import Floats
+from sklearn_anova_rkhs._utils.typing import Floats
 
 MSE_FLOOR, INDEX_FLOOR = 1e-8, 1e-4
 memory = Memory("output/benchmark-cache", verbose=0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from sklearn_anova_rkhs._typing import Floats, Problem
+from sklearn_anova_rkhs._utils.typing import Floats, Problem
 
 
 def unit_problem(n_inputs: int) -> Problem:

@@ -17,7 +17,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from sklearn_anova_rkhs._typing import Floats, Problem
+from sklearn_anova_rkhs._utils.typing import Floats, Problem
 
 Z_95 = 1.959964
 

@@ -1,6 +1,6 @@
 """The sparse ANOVA-kernel metamodel."""
 
-from ._estimator import AnovaRKHSRegressor
-from ._lasso_path import LassoPath, anova_rkhs_path
+from ._estimator import AnovaRKHSRegressor, anova_rkhs_path
+from ._lasso.path import LassoPath
 
 __all__ = ["AnovaRKHSRegressor", "LassoPath", "anova_rkhs_path"]

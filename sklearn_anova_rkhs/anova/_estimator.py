@@ -1,4 +1,4 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator, and its lasso path."""
 
 from typing import Any, Self
 
@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Floats, Problem
-from .._validation import check_inputs
-from ..product_form import ProductForm
-from ._evaluator import Evaluator
-from ._fit import fit_output
+from .._core.product_form import ProductForm
+from .._data.responses import Responses
+from .._data.tables import check_inputs, check_numbers
+from .._utils.threads import blas_threads
+from .._utils.typing import Floats, Problem
+from ._lasso.path import LEAST_PATH_POINTS, LassoPath, held_out_path
+from ._model.evaluator import Evaluator
+from ._model.fit import fit_output, output_rows
 from ._settings import read_mu, read_settings
 from ._training import prepare
 
@@ -56,7 +59,7 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ----------
     mu_ : float, or ndarray of shape (n_outputs,) if y is 2-D
     groups_ : list of tuples of input positions, or one such list for each output if y is 2-D
-    inputs_ : TrainingInputs
+    inputs_ : Inputs
         Names, ranges and laws of the inputs.
     """
 
@@ -150,9 +153,7 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return ProductForm(
             parts=[fit.product_sum(k) for k, fit in enumerate(expansions) if len(fit.terms) > 1],
             inputs=self.inputs_,
-            shape=self._output_shape,
-            times=None,
-            output_names=self._output_names,
+            responses=Responses(self._output_shape, None, self._output_names),
             noise_variance=self._per_output([fit.noise * fit.scale**2 for fit in expansions]),
             cv_r2=self._per_output([fit.cv_r2 for fit in expansions]),
         )
@@ -163,3 +164,39 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _per_output(self, values: list[float]) -> Floats:
         return np.array(values, dtype=np.float64).reshape(self._output_shape)
+
+
+def anova_rkhs_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    mus: ArrayLike | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    **options: Any,
+) -> LassoPath:
+    """Solve the group lasso, without the refit, on 80% of the points and score it on the rest.
+
+    Parameters
+    ----------
+    X : array of shape (rows, inputs)
+    y : array of shape (rows,)
+    mus : array of shape (n_mus,) or None
+        None goes from the empty model down to where the held-out loss stops improving.
+    sample_weight : array of shape (rows,) or None
+    **options
+        Those of `AnovaRKHSRegressor`.
+    """
+    estimator = AnovaRKHSRegressor(**options)
+    training = prepare(estimator, X, y, sample_weight)
+    settings = read_settings(estimator.get_params(deep=False), estimator.n_features_in_)
+    if training.Y.shape[1] != 1:
+        raise ValueError(f"A path follows one output, but y has {training.Y.shape[1]}.")
+    if len(training.X) < LEAST_PATH_POINTS or not training.Y.any():
+        raise ValueError(
+            f"A path needs at least {LEAST_PATH_POINTS} distinct rows, and a y that varies."
+        )
+    grid = None if mus is None else np.unique(check_numbers(mus, "mus"))[::-1]
+    if grid is not None and grid[-1] < 0:
+        raise ValueError(f"mus must be >= 0, not {grid[-1]}.")
+    with blas_threads(many=False):
+        return held_out_path(training.inputs, output_rows(training, 0), settings, grid)

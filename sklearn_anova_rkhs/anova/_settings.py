@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Floats
-from ._bases import KERNELS
-from ._group_lasso import PENALTIES
+from .._utils.options import is_auto, read_numbers, require_choice
+from .._utils.typing import Floats
+from ._basis.bases import KERNELS
+from ._lasso.group_lasso import PENALTIES
 
 
 @dataclass(frozen=True)
-class Settings:
+class AnovaSettings:
     max_order: int | None
     kernel: str | None
     length_scale: Floats | None  # one for each input
@@ -20,53 +21,33 @@ class Settings:
     relax: bool
 
 
-def read_settings(options: dict[str, Any], n_inputs: int) -> Settings:
+def read_settings(options: dict[str, Any], n_inputs: int) -> AnovaSettings:
     max_order, kernel = options["max_order"], options["kernel"]
-    if not _is_auto(max_order) and not (isinstance(max_order, int | np.integer) and max_order >= 1):
+    if not is_auto(max_order) and not (isinstance(max_order, int | np.integer) and max_order >= 1):
         raise ValueError(
             f"max_order must be 'auto' or an integer of at least 1, not {max_order!r}."
         )
-    for name, choices in (
-        ("kernel", ("auto", *KERNELS)),
-        ("penalty", PENALTIES),
-        ("relax", (True, False)),
-    ):
-        if np.ndim(options[name]) or options[name] not in choices:
-            raise ValueError(f"{name} must be one of {choices}, not {options[name]!r}.")
+    require_choice("kernel", kernel, ("auto", *KERNELS))
+    require_choice("penalty", options["penalty"], PENALTIES)
+    require_choice("relax", options["relax"], (True, False))
     length_scale = None
-    if not _is_auto(options["length_scale"]):
-        length_scale = _numbers(
-            options, "length_scale", n_inputs, "'auto', or a number > 0, or one for each input"
-        )
+    if not is_auto(options["length_scale"]):
+        expected = "'auto', or a number > 0, or one for each input"
+        length_scale = read_numbers("length_scale", options["length_scale"], n_inputs, expected)
         if not length_scale.all():
             raise ValueError("length_scale must be greater than 0.")
-    return Settings(
-        max_order=None if _is_auto(max_order) else min(int(max_order), n_inputs),
-        kernel=None if _is_auto(kernel) else kernel,
+    return AnovaSettings(
+        max_order=None if is_auto(max_order) else min(int(max_order), n_inputs),
+        kernel=None if is_auto(kernel) else kernel,
         length_scale=length_scale,
         penalty=options["penalty"],
-        gamma=float(_numbers(options, "gamma", 1, "a number >= 0")[0]),
+        gamma=float(read_numbers("gamma", options["gamma"], 1, "a number >= 0")[0]),
         relax=bool(options["relax"]),
     )
 
 
 def read_mu(options: dict[str, Any], n_outputs: int) -> list[float | None]:
-    if _is_auto(options["mu"]):
+    if is_auto(options["mu"]):
         return [None] * n_outputs
     expected = f"'auto', or a number >= 0, or one for each of the {n_outputs} outputs"
-    return _numbers(options, "mu", n_outputs, expected).tolist()
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
-def _numbers(options: dict[str, Any], name: str, count: int, expected: str) -> Floats:
-    values = np.asarray(options[name])
-    if (
-        values.dtype.kind not in "iuf"
-        or values.shape not in ((), (count,))
-        or not np.all(np.isfinite(values) & (values >= 0))
-    ):
-        raise ValueError(f"{name} must be {expected}, not {options[name]!r}.")
-    return np.full(count, values, dtype=np.float64)
+    return read_numbers("mu", options["mu"], n_outputs, expected).tolist()

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from .._typing import Floats
-from .._validation import check_inputs, check_numbers, is_constant
-from ..design_points import distinct_rows, nested_subset
-from ..training_inputs import TrainingInputs, describe_inputs
+from .._data.design_points import distinct_rows, merge_replicates, nested_subset
+from .._data.inputs import Inputs, describe_inputs
+from .._data.responses import name_outputs
+from .._data.tables import check_inputs, check_numbers
+from .._utils.arrays import is_constant
+from .._utils.typing import Floats
 
 MOST_INPUTS = 500
 MOST_OUTPUTS = 200
@@ -19,8 +20,8 @@ MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Training:
-    inputs: TrainingInputs
+class WeightedPoints:
+    inputs: Inputs
     X: Floats  # distinct points, in a seeded order
     weights: Floats
     Y: Floats  # (points, outputs), standardised; exactly 0 for a constant output
@@ -33,7 +34,7 @@ class Training:
 
 def prepare(
     estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-) -> Training:
+) -> WeightedPoints:
     """Check the data for `estimator`, and merge equal rows into one of their summed weight."""
     if y is None:
         raise ValueError(
@@ -51,12 +52,10 @@ def prepare(
         points, Y, weights = points[weights > 0], Y[weights > 0], weights[weights > 0]
 
     points, position = distinct_rows(points)
-    totals = np.bincount(position, weights)
     origin = Y.min(axis=0)
     width = np.where(is_constant(Y), np.inf, Y.max(axis=0) - origin)
-    shares = (Y - origin) / width
-    means = np.column_stack([np.bincount(position, weights * share) / totals for share in shares.T])
-    scatter = weights @ (shares - means[position]) ** 2 / weights.sum()
+    means, squares, mass = merge_replicates(position, (Y - origin) / width, weights)
+    totals, scatter = mass[:, 0], squares.sum(axis=0) / weights.sum()
 
     kept = nested_subset(len(points), estimator.n_obs, estimator.random_state)
     kept = check_random_state(estimator.random_state).permutation(kept)
@@ -69,7 +68,7 @@ def prepare(
         np.isinf(width), np.median(Y, axis=0), origin + np.nan_to_num(width) * centre
     )
     columns = getattr(estimator, "feature_names_in_", None)
-    return Training(
+    return WeightedPoints(
         inputs=describe_inputs(points, totals, columns, estimator.problem),
         X=points,
         weights=totals,
@@ -77,7 +76,7 @@ def prepare(
         offsets=offsets,
         scales=np.where(varies, width * spread, 0.0),
         scatter=scatter / spread**2,
-        output_names=_output_names(y, values),
+        output_names=name_outputs(y, Y.shape[1], numbered=values.ndim == 2),
         output_shape=values.shape[1:],
     )
 
@@ -112,11 +111,3 @@ def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one must be non-zero.")
     return weights
-
-
-def _output_names(y: ArrayLike, values: Floats) -> list[str]:
-    if isinstance(y, pd.DataFrame):
-        return [str(name) for name in y.columns]
-    if values.ndim == 2:
-        return [f"y{k}" for k in range(values.shape[1])]
-    return [str(y.name)] if isinstance(y, pd.Series) and y.name is not None else ["y"]

@@ -2,7 +2,6 @@
 
 from functools import partial
 from inspect import signature
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,22 +12,22 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._threads import blas_threads
-from .._typing import Floats, Problem
-from .._validation import check_inputs
-from ..design_points import distinct_rows, nested_subset
-from ..kernels import STATIONARY_KERNELS
-from ..product_form import ProductForm
-from ..training_inputs import describe_inputs
-from ._choice import Settings
-from ._layout import read_long, read_wide, split_time
-from ._limits import require_designs, require_wide_table
+from .._core.kernels import STATIONARY_KERNELS
+from .._core.product_form import ProductForm
+from .._core.queries import Query, sample
+from .._data.design_points import distinct_rows, nested_subset
+from .._data.inputs import describe_inputs
+from .._data.responses import read_long, read_wide, split_time
+from .._data.tables import check_inputs
+from .._data.transforms import choose_transform
+from .._utils.limits import require_designs, require_wide_table
+from .._utils.options import is_auto, read_numbers, require_choice
+from .._utils.threads import blas_threads
+from .._utils.typing import Floats, Problem
+from ._fit import Training, fit_outputs
+from ._mean_response import GPSettings
 from ._product import product_form
-from ._queries import Query
-from ._sampling import sample
 from ._scoring import mean_r2, warn_if_leaking
-from ._training import Training, fit_outputs
-from ._transforms import choose_transform
 
 _CHOICES = {
     "kernel": ("auto", *STATIONARY_KERNELS),
@@ -83,7 +82,7 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     times_ : ndarray of shape (n_times,)
         The fitted times: in the order of the columns of a wide y, else increasing.
     output_names_ : list of str
-    inputs_ : TrainingInputs
+    inputs_ : Inputs
         The inputs' names, ranges and laws, without the time column.
     outputs_ : list
         The fitted model of each output.
@@ -239,7 +238,10 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """
         query = self._query(X, None)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
-        draws = [sample(model, query, n_samples, rng, include_noise) for model in self.outputs_]
+        draws = [
+            sample(model.draw, model.draw_noise if include_noise else None, query, n_samples, rng)
+            for model in self.outputs_
+        ]
         return self._layout.arrange(self._scale.back(np.stack(draws, axis=2)))
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
@@ -298,15 +300,15 @@ class SpaceTimeGPRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._layout.warn_if_outside(numbers)
         return numbers
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> GPSettings:
         given = self.get_params()
         for name, choices in _CHOICES.items():
-            if given[name] not in choices:
-                raise ValueError(f"{name} must be one of {choices}, not {given[name]!r}.")
-        is_auto = isinstance(self.mu, str) and self.mu == "auto"
-        if not is_auto and not (isinstance(self.mu, Real) and 0 <= float(self.mu) < np.inf):
-            raise ValueError(f"mu must be 'auto' or a number >= 0, not {self.mu!r}.")
+            require_choice(name, given[name], choices)
         if self.times is not None and self.time_column is not None:
             raise ValueError("Give times for a wide y, or time_column for a long one, not both.")
-        mu = None if is_auto else float(self.mu)
-        return Settings(mu, self.kernel, self.time_kernel, self.trend, self.noise)
+        mu = (
+            None
+            if is_auto(self.mu)
+            else read_numbers("mu", self.mu, 1, "'auto' or a number >= 0")[0]
+        )
+        return GPSettings(mu, self.kernel, self.time_kernel, self.trend, self.noise)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from .._typing import Bools, Floats
-from ._curves import linear_at_times
-from ._spread import Spread
-from ._surface import Surface
+from .._core.spread import Spread
+from .._core.surface import Surface
+from .._utils.interpolation import linear_at_times
+from .._utils.typing import Bools, Floats
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
 from scipy.linalg import solve, solve_triangular, svd
 
-from .._typing import Floats, Ints
-from ..product_form import NO_FACTOR, ProductForm, ProductSum
-from ..time_labels import read_labels
-from ..training_inputs import TrainingInputs
-from ._curves import linear_at_times
-from ._kriging import pivoted_cholesky
-from ._layout import Layout
+from .._core.product_form import NO_FACTOR, ProductForm, ProductSum
+from .._core.surface import KernelExpansion
+from .._data.inputs import Inputs
+from .._data.responses import Layout
+from .._utils.arrays import pivoted_cholesky
+from .._utils.interpolation import linear_at_times
+from .._utils.typing import Floats, Ints
 from ._output import OutputModel
-from ._surface import Expansion
 
 _MOST_EXACT_TERMS = 600
 # A large model may be shortened by a thirtieth of its own error, within these shares of its spread.
@@ -30,7 +28,7 @@ _DRAWN_TERMS = 96
 class _Terms:
     """The kernel functions that stand for one expansion."""
 
-    expansion: Expansion
+    expansion: KernelExpansion
     centres: Floats  # (m, inputs)
     coef: Floats  # (m, q)
     projection: Floats  # from values at the probes to coefficients of the leading centres
@@ -38,7 +36,7 @@ class _Terms:
 
 def product_form(
     models: list[OutputModel],
-    inputs: TrainingInputs,
+    inputs: Inputs,
     layout: Layout,
     times: Floats,
     labels: Any,
@@ -53,9 +51,7 @@ def product_form(
     return ProductForm(
         parts=[part for part in parts if part is not None],
         inputs=inputs,
-        shape=shape,
-        times=pd.Index(read_labels(labels)) if layout.has_times else None,
-        output_names=layout.output_names,
+        responses=layout.responses(labels),
         noise_variance=noise.reshape(shape),
         cv_r2=r2.reshape(shape),
         scale=transform or "original",
@@ -63,7 +59,7 @@ def product_form(
 
 
 def _product_sum(
-    model: OutputModel, inputs: TrainingInputs, times: Floats, responses: Ints
+    model: OutputModel, inputs: Inputs, times: Floats, responses: Ints
 ) -> ProductSum | None:
     """The responses at `times` that are not constant; None if there is none."""
     varies = model.varies(times)
@@ -107,7 +103,7 @@ def _leading_directions(values: Floats) -> Floats:
 
 
 def _choose_terms(
-    part: Expansion, probes: Floats, mix: Floats, directions: Floats, keep_all: bool
+    part: KernelExpansion, probes: Floats, mix: Floats, directions: Floats, keep_all: bool
 ) -> _Terms:
     """Integration costs the square of the terms, and a smooth mean needs few of the points."""
     factor, order = pivoted_cholesky(part.kernel(part.points, part.points), 1e-9)
@@ -127,7 +123,7 @@ def _choose_terms(
     return _Terms(part, centres[: len(coef)], coef, projection)
 
 
-def _factors(terms: list[_Terms], inputs: TrainingInputs, a: int, values: Floats) -> Floats:
+def _factors(terms: list[_Terms], inputs: Inputs, a: int, values: Floats) -> Floats:
     U = np.zeros((len(values), len(inputs.names)))
     U[:, a] = inputs.scales[a](values)
     kernels = [(t.expansion.kernel, t.centres) for t in terms if a in t.expansion.kernel.inputs]

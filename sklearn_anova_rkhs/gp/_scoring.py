@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats
-from .._validation import check_numbers, is_constant, listed
-from ..design_points import distinct_rows
+from .._data.design_points import distinct_rows
+from .._data.tables import check_numbers
+from .._utils.arrays import is_constant
+from .._utils.messages import listed
+from .._utils.typing import Floats
 
 
 def mean_r2(y: Any, predicted: Floats, sample_weight: Any, columns: list[str] | None) -> float:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._typing import Bools, Floats
-from ._grids import last_seen
+from .._data.runs import last_seen
+from .._utils.typing import Bools, Floats
 
 _MOST_STARTS = 30
 _CHUNKS = 5

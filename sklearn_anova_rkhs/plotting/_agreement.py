@@ -6,8 +6,15 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from ._axes import add_legend
-from ._panels import UNDEFINED, by_output, chosen_outputs, draw_cells, get_panels, time_label
+from ._panels import (
+    UNDEFINED,
+    add_legend,
+    by_output,
+    chosen_outputs,
+    draw_cells,
+    get_panels,
+    time_label,
+)
 
 if TYPE_CHECKING:
     from ..sensitivity import AgreementResult

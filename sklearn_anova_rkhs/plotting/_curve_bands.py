@@ -8,13 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Floats
-from .._validation import listed
-from ..gp._layout import read_wide
+from .._data.responses import read_wide
+from .._data.times import as_table, design_of_rows, find_time_column, read_labels
+from .._utils.messages import listed
+from .._utils.typing import Floats
 from ..sensitivity._pipelines import unwrap
-from ..time_labels import as_table, find_time_column, read_labels
-from ._axes import add_legend, get_axes, literal
-from ._panels import chosen_outputs, place_columns, time_label
+from ._panels import add_legend, chosen_outputs, get_axes, literal, place_columns, time_label
 
 _MOST_CURVES = 10
 
@@ -89,8 +88,9 @@ class CurveDisplay:
             received = step.transform(received)
         check_is_fitted(model, "outputs_")
         k = chosen_outputs(model.output_names_, output)[0]
-        inputs, row_times = _inputs_and_times(model, received)
-        curve = inputs.groupby(list(inputs), sort=False).ngroup().to_numpy()
+        table = as_table(received)
+        time_column = None if table.shape[1] == len(model.inputs_.names) else model.time_column
+        curve = design_of_rows(table, time_column, sort=False)
         first = np.unique(curve, return_index=True)[1]
         if len(first) > _MOST_CURVES:
             raise ValueError(
@@ -106,10 +106,11 @@ class CurveDisplay:
         low, mean, high = np.moveaxis(bands[:, :, k], -1, 0)
 
         runs = []
-        if y is not None and row_times is None:
+        if y is not None and time_column is None:
             values, layout = read_wide(y, model.times)
             runs = [(c, layout.labels, run[:, k]) for c, run in zip(curve, values, strict=True)]
         elif y is not None:
+            row_times = read_labels(table.iloc[:, find_time_column(table, time_column)])
             values = np.asarray(y, dtype=float).reshape(len(curve), -1)[:, k]
             runs = [(c, row_times[curve == c], values[curve == c]) for c in range(len(first))]
         labels = [f"Row {label}" for label in as_table(X).index[first]]
@@ -134,12 +135,3 @@ class CurveDisplay:
         add_legend(ax, self.lines_, self.labels, loc="upper left", bbox_to_anchor=(1, 1))
         self.ax_, self.figure_ = ax, ax.figure
         return self
-
-
-def _inputs_and_times(model: Any, X: Any) -> tuple[pd.DataFrame, Any]:
-    """The inputs of each row, and its time if `X` has the model's time column."""
-    table = as_table(X)
-    if table.shape[1] == len(model.inputs_.names) or model.time_column is None:
-        return table, None
-    label = table.columns[find_time_column(table, model.time_column)]
-    return table.drop(columns=label), read_labels(table[label])

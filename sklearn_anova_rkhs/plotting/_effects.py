@@ -10,11 +10,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Floats
-from .._validation import listed
+from .._data.inputs import Inputs
+from .._utils.messages import listed, position_of
+from .._utils.typing import Floats
 from ..anova import AnovaRKHSRegressor
-from ..training_inputs import TrainingInputs
-from ._axes import literal
+from ._panels import literal
 
 _MOST_PANELS = 6
 _LINE_POINTS, _MAP_POINTS, _MOST_MARKED_LEVELS = 200, 60, 12
@@ -68,10 +68,10 @@ class EffectsDisplay:
         """
         check_is_fitted(estimator, "inputs_")
         form = estimator.product_form()
-        if output is None and len(form.output_names) > 1:
-            raise ValueError(f"Choose an `output` from {listed(form.output_names)}.")
-        k = _position(output or 0, form.output_names, "output")
-        kept = estimator.groups_[k] if form.shape else estimator.groups_
+        if output is None and len(form.responses.output_names) > 1:
+            raise ValueError(f"Choose an `output` from {listed(form.responses.output_names)}.")
+        k = position_of(output or 0, form.responses.output_names, "output")
+        kept = estimator.groups_[k] if form.responses.shape else estimator.groups_
         if features is None:
             groups = [group for group in kept if len(group) <= 2]
         else:
@@ -83,7 +83,7 @@ class EffectsDisplay:
         if features is None:
             effects = sorted(effects, key=lambda effect: -effect.values.std())[:_MOST_PANELS]
             effects.sort(key=lambda effect: len(effect.names))
-        return cls(effects, form.output_names[k]).plot(ax)
+        return cls(effects, form.responses.output_names[k]).plot(ax)
 
     def plot(self, ax: Axes | Sequence[Axes] | None = None) -> Self:
         count = len(self.effects)
@@ -120,17 +120,9 @@ def _draw_map(ax: Axes, effect: Effect, reach: float, label: str) -> None:
     ax.figure.colorbar(mesh, ax=ax, label=label)
 
 
-def _position(key: Any, names: list[str], kind: str) -> int:
-    if isinstance(key, int | np.integer) and 0 <= key < len(names):
-        return int(key)
-    if key not in names:
-        raise ValueError(f"There is no {kind} {key!r}. Choose from {listed(names)}.")
-    return names.index(key)
-
-
 def _group(feature: Any, names: list[str]) -> tuple[int, ...]:
     keys = feature if isinstance(feature, tuple | list) else [feature]
-    group = tuple(_position(key, names, "input") for key in keys)
+    group = tuple(position_of(key, names, "input") for key in keys)
     if len(set(group)) != len(group) or len(group) not in (1, 2):
         raise ValueError(f"A feature is one input or two different inputs, not {feature!r}.")
     return group
@@ -157,7 +149,7 @@ def _effect(
     return Effect([inputs.names[a] for a in group], grids, logarithmic, values)
 
 
-def _grid(inputs: TrainingInputs, a: int, size: int, logarithmic: bool) -> Floats:
+def _grid(inputs: Inputs, a: int, size: int, logarithmic: bool) -> Floats:
     if len(inputs.laws[a].nodes) <= _MOST_MARKED_LEVELS:
         return inputs.laws[a].nodes
     return (np.geomspace if logarithmic else np.linspace)(inputs.low[a], inputs.high[a], size)

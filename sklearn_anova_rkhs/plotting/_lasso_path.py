@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from ..anova import AnovaRKHSRegressor, LassoPath, anova_rkhs_path
-from ._axes import add_legend, get_axes
+from ._panels import add_legend, get_axes
 
 _MOST_NAMED = 8
 _LEAST_SHARE = 1e-6

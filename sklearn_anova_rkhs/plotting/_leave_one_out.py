@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Floats
+from .._utils.typing import Floats
 from ..sensitivity._pipelines import unwrap
-from ._axes import get_axes, literal
-from ._panels import chosen_outputs
+from ._panels import chosen_outputs, get_axes, literal
 
 _MOST_DOTS = 5000
 

@@ -1,5 +1,6 @@
-"""The layout that the sensitivity plots share: a panel for each output, a row for each input."""
+"""What the Displays share: axes, a panel for each output, and users' text shown as typed."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -8,10 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.dates import ConciseDateFormatter
+from matplotlib.legend import Legend
 
-from .._typing import Floats
-from .._validation import listed
-from ._axes import literal
+from .._utils.messages import listed, position_of
+from .._utils.typing import Floats
 
 if TYPE_CHECKING:
     from ..sensitivity._results import SensitivityResult
@@ -23,15 +24,27 @@ _MOST_TICKS = 25
 _ROW_INCHES = 0.2
 
 
+def get_axes(ax: Axes | None, figsize: tuple[float, float] | None = None) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    return plt.subplots(figsize=figsize, layout="constrained")[1] if ax is None else ax
+
+
+def literal(text: Any) -> str:
+    """`text` for a label or title, which matplotlib would read as mathematics between `$`."""
+    return str(text).replace("$", r"\$")
+
+
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], **options: Any) -> Legend:
+    """A legend of literal labels. Set afterwards, those that start with `_` are not dropped."""
+    legend = ax.legend(handles, ["-"] * len(handles), **{"frameon": False, **options})
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(literal(label))
+    return legend
+
+
 def chosen_outputs(names: list[str], output: Any) -> list[int]:
     """The positions of the outputs to draw: all, or one given by name or position."""
-    if output is None:
-        return list(range(len(names)))
-    if str(output) in names:
-        return [names.index(str(output))]
-    if output in range(len(names)):
-        return [int(output)]
-    raise ValueError(f"There is no output {output!r}. Choose from {listed(names)}.")
+    return list(range(len(names))) if output is None else [position_of(output, names, "output")]
 
 
 def by_output(result: "SensitivityResult", values: Floats) -> Floats:

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, PowerNorm
 
-from .._typing import Floats, Problem
-from ._axes import add_legend
+from .._utils.typing import Floats, Problem
 from ._panels import (
+    add_legend,
     by_output,
     chosen_outputs,
     draw_cells,

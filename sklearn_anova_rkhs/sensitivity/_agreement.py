@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Floats
-from .._validation import listed
+from .._data.responses import Responses
+from .._utils.messages import listed
+from .._utils.typing import Floats
 from ._prcc import PRCCResult
-from ._responses import Responses
 from ._results import SensitivityResult, SobolResult
 
 if TYPE_CHECKING:

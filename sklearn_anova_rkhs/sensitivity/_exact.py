@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from .._typing import Floats, Ints
-from ..input_laws import InputLaw
-from ..product_form import ProductForm, ProductSum
+from .._core.product_form import ProductForm, ProductSum
+from .._data.laws import InputLaw
+from .._utils.typing import Floats, Ints
 from ._integrals import Effect, Unit, component_cost, factor_moments, integrate, response_cost
 from ._variances import Variances
 
@@ -32,7 +32,7 @@ def exact_variances(
     pairs: list[Effect] = [(units[a], units[b]) for a, b in positions]
     own: list[Effect] = [tuple((a,) for a in group) for group in form.groups]
     sizes = [len(units), len(units), 1, len(pairs), len(own)]
-    n_responses = int(np.prod(form.shape))
+    n_responses = int(np.prod(form.responses.shape))
     n_draws = _affordable_draws(form, units, sum(sizes) * n_responses)
     table = np.zeros((1 + n_draws, sum(sizes), n_responses))
     for part in form.parts:
@@ -40,7 +40,7 @@ def exact_variances(
             draws = part.coef + _WIDENING * (part.draw_coef(n_draws, rng) - part.coef)
             rows, values = _part_variances(part, draws, laws, units, pairs, own)
             table[:, rows[:, None], part.responses] = values
-    table = table.reshape(*table.shape[:2], *form.shape)
+    table = table.reshape(*table.shape[:2], *form.responses.shape)
     first, total, whole, second, interactions = np.split(table, np.cumsum(sizes)[:-1], axis=1)
 
     # The draws are certain of an input or pair that the model left out, but the runs are not.

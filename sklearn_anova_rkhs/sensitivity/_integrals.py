@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack
 
-from .._typing import Bools, Floats, Ints
-from ..input_laws import InputLaw
-from ..product_form import ProductSum
+from .._core.product_form import ProductSum
+from .._data.laws import InputLaw
+from .._utils.arrays import square_root
+from .._utils.typing import Bools, Floats, Ints
 
 Unit: TypeAlias = tuple[int, ...]  # inputs that get one index between them
 Effect: TypeAlias = tuple[Unit, ...]  # the interaction of these units alone
@@ -30,7 +30,7 @@ _CENTRED = 1e-10  # a mean this small beside the factor's deviation is round-off
 
 
 @dataclass(frozen=True)
-class Moments:
+class FactorMoments:
     """The terms' factors under a law, with the terms sorted by the inputs they involve."""
 
     order: Ints  # (m,) position of each term in the ProductSum
@@ -40,7 +40,7 @@ class Moments:
     roots: list[Floats]  # C_a is roots[a] @ roots[a].T; the last row stands for NO_FACTOR
 
 
-def factor_moments(part: ProductSum, laws: Sequence[InputLaw]) -> Moments:
+def factor_moments(part: ProductSum, laws: Sequence[InputLaw]) -> FactorMoments:
     """Integrate every factor of `part` under the law of its input."""
     order = np.lexsort(part.involves.T)
     terms = part.terms[order]
@@ -58,18 +58,17 @@ def factor_moments(part: ProductSum, laws: Sequence[InputLaw]) -> Moments:
         varies[:, a] = np.append(deviation > 0, False)[terms[:, a]]
         root = root @ _span(root[deviation > 0] / deviation[deviation > 0, None])
         roots[a] = np.vstack([root, np.zeros(root.shape[1])])
-    return Moments(order, terms, means, varies, roots)
+    return FactorMoments(order, terms, means, varies, roots)
 
 
 def _span(rows: Floats) -> Floats:
     """Orthonormal columns that span `rows`, up to what round-off hides in their products."""
     gram = rows.T @ rows
-    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_HIDDEN * gram.max(), lower=True)
-    return np.linalg.qr(np.tril(factor[:, :rank])[np.argsort(pivots)])[0]
+    return np.linalg.qr(square_root(gram, _HIDDEN))[0]
 
 
 def integrate(
-    moments: Moments,
+    moments: FactorMoments,
     coef: Floats,
     loadings: Floats,
     effects: Sequence[Effect],
@@ -130,7 +129,7 @@ def _membership(sets: Sequence[tuple], members: Sequence) -> Floats:
 class _Block:
     """Some rows of every H, from the diagonal on. Entries past the block count twice."""
 
-    def __init__(self, moments: Moments, start: int) -> None:
+    def __init__(self, moments: FactorMoments, start: int) -> None:
         self._moments = moments
         self.rows = slice(start, start + _BLOCK_ROWS)
         active = moments.varies[self.rows].any(axis=0)

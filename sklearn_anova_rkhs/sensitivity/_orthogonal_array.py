@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import qmc
 
-from .._typing import Floats, Ints, Problem
-from ..problems import check_problem, quantiles
+from .._data.problems import check_problem, quantiles
+from .._utils.typing import Floats, Ints, Problem
 
 MOST_RUNS = 16_384
 MOST_INPUTS = 1000

@@ -9,15 +9,15 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
-from .._typing import Floats
-from ..input_laws import InputLaw
+from .._data.laws import InputLaw
+from .._utils.typing import Floats
 
 _SHUFFLES = 4
 _TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
-class Columns:
+class ReceivedColumns:
     """The independent columns that an estimator receives."""
 
     laws: list[InputLaw]
@@ -55,7 +55,7 @@ class Chain:
             data = step.transform(data)
         return data
 
-    def carry(self, laws: list[InputLaw]) -> Columns | None:
+    def carry(self, laws: list[InputLaw]) -> ReceivedColumns | None:
         """What the final model receives when the raw inputs follow `laws`.
 
         None unless each column is a function of one input, and no input feeds two: only then
@@ -63,7 +63,7 @@ class Chain:
         so, whatever the transformers are.
         """
         if not self.steps:
-            return Columns(laws, list(range(len(laws))))
+            return ReceivedColumns(laws, list(range(len(laws))))
         nodes = _node_table(laws)
         seen = self._received(nodes)
         varies = np.ptp(seen, axis=0) > 0
@@ -84,7 +84,7 @@ class Chain:
             order = np.argsort(column[: len(laws[a].nodes)])
             carried.append(InputLaw(column[order], laws[a].weights[order]))
         sources = [int(f.argmax()) if v else None for f, v in zip(follows.T, varies, strict=True)]
-        return Columns(carried, sources)
+        return ReceivedColumns(carried, sources)
 
     def raw_laws(self, laws: list[InputLaw]) -> list[InputLaw] | None:
         """The laws of the raw inputs, if scalers that can be undone turn them into `laws`."""

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtr
-from scipy.stats import rankdata
 
-from .._typing import Floats, Problem
-from .._validation import check_numbers, is_constant, listed
-from ..problems import check_problem
-from ..training_inputs import check_problem_names
-from ._responses import Responses, read_responses
+from .._data.inputs import check_problem_names
+from .._data.problems import check_problem
+from .._data.responses import Responses, read_responses
+from .._data.tables import check_numbers
+from .._utils.arrays import is_constant, unit_ranks
+from .._utils.messages import listed
+from .._utils.typing import Floats, Problem
 from ._results import SensitivityResult
 from ._trust import warn
 
@@ -98,7 +99,7 @@ def prcc(
     live, step = np.flatnonzero(~constant), max(1, _BLOCK_VALUES // len(values))
     for start in range(0, len(live), step):
         chosen = live[start : start + step]
-        ranks = _unit_ranks(values[:, chosen])
+        ranks = unit_ranks(values[:, chosen])
         explained = basis.T @ ranks
         rest = np.linalg.norm(ranks - basis @ explained, axis=0)
         own = directions @ explained
@@ -121,14 +122,9 @@ def _read_inputs(X: ArrayLike, problem: Problem | None) -> tuple[Floats, list[st
     return inputs, columns or [f"x{a}" for a in range(inputs.shape[1])]
 
 
-def _unit_ranks(values: Floats) -> Floats:
-    ranks = rankdata(np.ascontiguousarray(values.T), axis=1).T - (len(values) + 1) / 2
-    return ranks / np.linalg.norm(ranks, axis=0)
-
-
 def _factorise(inputs: Floats, names: list[str]) -> tuple[Floats, Floats]:
     """An orthonormal basis of the ranks and, in it, each input's direction away from the rest."""
-    basis, singular, rotation = np.linalg.svd(_unit_ranks(inputs), full_matrices=False)
+    basis, singular, rotation = np.linalg.svd(unit_ranks(inputs), full_matrices=False)
     null = rotation[singular < _ROUND_OFF]
     if len(null):
         tied = (repr(names[a]) for a in np.flatnonzero(np.abs(null).max(axis=0) > 1e-6))

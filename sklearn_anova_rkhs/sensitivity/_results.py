@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from SALib.util import ResultDict
 
-from .._typing import Floats
-from ._responses import Responses
+from .._data.responses import Responses
+from .._utils.typing import Floats
 from ._variances import WEIGHTS, Table, Variances
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._typing import Problem
+from .._data.problems import check_problem
+from .._utils.typing import Problem
 from ..anova import AnovaRKHSRegressor
-from ..problems import check_problem
 from ._prcc import PRCCResult, prcc
 from ._results import SobolResult
 from ._sobol import sobol_indices

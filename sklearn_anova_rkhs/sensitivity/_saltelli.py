@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 from scipy.stats import qmc
 
-from .._typing import Floats
-from .._validation import is_constant
+from .._utils.arrays import is_constant
+from .._utils.typing import Floats
 from ._integrals import Unit
 from ._variances import Table, Variances
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._threads import blas_threads
-from .._typing import Problem
+from .._utils.threads import blas_threads
+from .._utils.typing import Problem
 from ._exact import exact_variances
 from ._results import SobolResult
 from ._saltelli import saltelli_variances
 from ._subject import examine
-from ._trust import input_doubts, result_doubts, warn
+from ._trust import input_warnings, result_warnings, warn
 
 MOST_INDICES = 2_500_000
 MOST_SAMPLE_VALUES = 2**24
@@ -110,9 +110,9 @@ def sobol_indices(
         law=subject.law_source,
         scale="original" if form is None else form.scale,
     )
-    warn(result_doubts(result))
+    warn(result_warnings(result))
     if form and columns:
-        warn(input_doubts(form.inputs, columns.laws, columns.names(subject.names)))
+        warn(input_warnings(form.inputs, columns.laws, columns.names(subject.names)))
     return result
 
 

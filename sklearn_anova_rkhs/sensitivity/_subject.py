@@ -8,15 +8,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._typing import Floats, Problem
-from .._validation import listed, require_numbers
-from ..input_laws import InputLaw, problem_laws
-from ..problems import check_problem, quantiles
-from ..product_form import ProductForm
-from ..training_inputs import check_problem_names
+from .._core.product_form import ProductForm
+from .._data.inputs import check_problem_names
+from .._data.laws import InputLaw, problem_laws
+from .._data.problems import check_problem, quantiles
+from .._data.responses import Responses, read_responses
+from .._data.tables import require_numbers
+from .._utils.messages import listed
+from .._utils.typing import Floats, Problem
 from ._integrals import Unit
-from ._pipelines import Chain, Columns, unwrap
-from ._responses import Responses, read_responses
+from ._pipelines import Chain, ReceivedColumns, unwrap
 
 _NO_LAW = (
     "This model does not record the law of its raw inputs. Pass a SALib problem, such as "
@@ -36,7 +37,7 @@ class Subject:
     law_source: str
     times: Any
     form: ProductForm | None  # for this package's estimators
-    columns: Columns | None  # what the form takes, if it can be integrated
+    columns: ReceivedColumns | None  # what the form takes, if it can be integrated
 
     @property
     def units(self) -> dict[str, Unit]:
@@ -58,10 +59,9 @@ class Subject:
         if form is None:
             levels = np.linspace(0.3, 0.7, len(self.names) + 1)[:, None].repeat(len(self.names), 1)
             return self._predict(self.quantiles(levels))[1]
-        if form.times is None and form.shape:
-            return read_responses(pd.DataFrame(0, [0], form.output_names), self.times)[1]
-        times = None if form.times is None else pd.Index(form.times)
-        return Responses(form.shape, times, form.output_names)
+        if form.responses.times is None and form.responses.shape:
+            return read_responses(pd.DataFrame(0, [0], form.responses.output_names), self.times)[1]
+        return form.responses
 
     def evaluate(self, X: Floats) -> Floats:
         """The responses at raw inputs, each up to a constant, on the scale of the indices."""

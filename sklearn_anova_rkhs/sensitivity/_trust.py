@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from .._typing import Floats
-from .._validation import listed
-from ..input_laws import InputLaw
-from ..training_inputs import TrainingInputs
+from .._data.inputs import Inputs
+from .._data.laws import InputLaw
+from .._utils.messages import listed
+from .._utils.typing import Floats
 from ._results import SobolResult
 
 _POOR_R2 = 0.5
@@ -22,7 +22,7 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, UserWarning, stacklevel=3)
 
 
-def result_doubts(result: SobolResult) -> Iterator[str]:
+def result_warnings(result: SobolResult) -> Iterator[str]:
     """Responses that are constant, and outputs that the model fits badly."""
     constant = np.isnan(result["ST"]).all(axis=0)
     if constant.any():
@@ -42,9 +42,7 @@ def result_doubts(result: SobolResult) -> Iterator[str]:
         )
 
 
-def input_doubts(
-    inputs: TrainingInputs, laws: Sequence[InputLaw], names: Sequence[str]
-) -> Iterator[str]:
+def input_warnings(inputs: Inputs, laws: Sequence[InputLaw], names: Sequence[str]) -> Iterator[str]:
     """Dependence in the training data, and laws that reach where there were none."""
     # Chance alone gives correlations of a few times 1 / sqrt(n).
     limit = np.clip(4.5 / np.sqrt(inputs.n_points), _STRONG_CORRELATION, 0.99)
@@ -66,7 +64,7 @@ def input_doubts(
         )
 
 
-def _reaches_out(law: InputLaw, inputs: TrainingInputs, a: int) -> bool:
+def _reaches_out(law: InputLaw, inputs: Inputs, a: int) -> bool:
     slack = 1e-9 * max(abs(inputs.low[a]), abs(inputs.high[a]))
     beyond = law.weights @ (
         (law.nodes < inputs.low[a] - slack) | (law.nodes > inputs.high[a] + slack)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import stdtrit
 
-from .._typing import Floats
+from .._utils.typing import Floats
 
 Table: TypeAlias = dict[str, Floats]
 

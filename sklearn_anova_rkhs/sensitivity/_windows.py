@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._typing import Floats, Ints, Problem
-from .._validation import check_numbers
-from ..design_points import distinct_rows
+from .._data.design_points import distinct_rows, merge_replicates
+from .._data.responses import read_responses
+from .._data.tables import check_numbers
+from .._utils.typing import Floats, Ints, Problem
 from ..gp import SpaceTimeGPRegressor
 from ._agreement import AgreementResult, trend_agreement
 from ._pipelines import unwrap
 from ._prcc import PRCCResult, prcc
-from ._responses import read_responses
 from ._results import SobolResult
 from ._sobol import sobol_indices
 
@@ -53,7 +53,10 @@ class Stage:
     def prcc(self) -> PRCCResult:
         """PRCC in each window. Replicates are averaged first: they are one design point."""
         points, position = distinct_rows(check_numbers(self.X, "X"))
-        result = prcc(pd.DataFrame(points, columns=self.names), self.means.groupby(position).mean())
+        means = merge_replicates(position, self.means.to_numpy(), np.ones(len(position)))[0]
+        result = prcc(
+            pd.DataFrame(points, columns=self.names), pd.DataFrame(means, None, self.means.columns)
+        )
         result.edges = self.sobol.edges
         return result
 

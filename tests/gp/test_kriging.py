@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_anova_rkhs.gp._kernel import ProductKernel
-from sklearn_anova_rkhs.gp._kriging import fit_kriging
-from sklearn_anova_rkhs.gp._search import Columns, Covariance, restricted_loss
-from sklearn_anova_rkhs.kernels import STATIONARY_KERNELS, gram
+from sklearn_anova_rkhs._core.kernel_search import Covariance, KernelTargets, restricted_loss
+from sklearn_anova_rkhs._core.kernels import STATIONARY_KERNELS, ProductKernel, gram
+from sklearn_anova_rkhs._core.kriging import fit_kriging
 
 from .curves import design, noisy_runs
 from .textbook import SHAPES, Textbook, correlations
@@ -53,11 +52,11 @@ def test_restricted_likelihood_and_its_gradient(name):
         changed = replace(start, lengths=lengths, shares=shares, warps=start.warps + warps)
         return Covariance(changed, *(np.exp(step[9:]) * [0.01, 0.03]))
 
-    columns = Columns(POINTS, VALUES, WEIGHTS, None, True)
+    columns = KernelTargets(POINTS, VALUES, WEIGHTS, None, True)
     loss, by_kernel, by_noise = restricted_loss(columns, [np.arange(20)], moved(np.zeros(11)))
     assert_allclose(loss, textbook_loss(moved(np.zeros(11))))
-    slopes = [textbook_loss(moved(h)) - textbook_loss(moved(-h)) for h in 1e-5 * np.eye(11)]
-    assert_allclose(np.append(by_kernel, by_noise), np.array(slopes) / 2e-5, atol=1e-5)
+    gradients = [textbook_loss(moved(h)) - textbook_loss(moved(-h)) for h in 1e-5 * np.eye(11)]
+    assert_allclose(np.append(by_kernel, by_noise), np.array(gradients) / 2e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize("column", [0, 1])

@@ -10,11 +10,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
-from sklearn_anova_rkhs.gp._dense import DenseSolver
-from sklearn_anova_rkhs.gp._kernel import ProductKernel
-from sklearn_anova_rkhs.gp._kronecker import IterativeSolver, KroneckerSolver
-from sklearn_anova_rkhs.gp._likelihood import Table, loss_and_gradient
-from sklearn_anova_rkhs.gp._separable import Hyperparameters, Trend
+from sklearn_anova_rkhs._core.kernels import ProductKernel
+from sklearn_anova_rkhs.gp._separable.dense import DenseSolver
+from sklearn_anova_rkhs.gp._separable.kronecker import IterativeSolver, KroneckerSolver
+from sklearn_anova_rkhs.gp._separable.likelihood import Table, loss_and_gradient
+from sklearn_anova_rkhs.gp._separable.surface import Hyperparameters, Trend
 
 from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 from .textbook import Textbook, correlations
@@ -79,11 +79,11 @@ def test_exact_solvers_match_the_textbook(kind, case, trend):
 @pytest.mark.parametrize(("kind", "case"), EXACT)
 def test_gradient_matches_differences_of_the_textbook_likelihood(kind, case):
     table = make_table(case, "splines")
-    slopes = [
+    gradients = [
         (textbook(table, parameters(h))[0].loss - textbook(table, parameters(-h))[0].loss) / 2e-5
         for h in 1e-5 * np.eye(7)
     ]
-    assert_allclose(loss_and_gradient(table, parameters(), kind)[1], slopes, atol=1e-5)
+    assert_allclose(loss_and_gradient(table, parameters(), kind)[1], gradients, atol=1e-5)
 
 
 @pytest.mark.parametrize("trend", TRENDS)
@@ -114,7 +114,7 @@ def test_the_data_choose_the_solver():
 
 
 def test_running_out_of_steps_is_reported(monkeypatch):
-    monkeypatch.setattr("sklearn_anova_rkhs.gp._kronecker._MOST_STEPS", 1)
+    monkeypatch.setattr("sklearn_anova_rkhs.gp._separable.kronecker._MOST_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="ran out of steps"):
         SpaceTimeGPRegressor(**PAPER).fit(*noisy_runs(140, replicates=3))
 

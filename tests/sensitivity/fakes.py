@@ -4,9 +4,11 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
-from sklearn_anova_rkhs.product_form import NO_FACTOR, ProductForm, ProductSum
-from sklearn_anova_rkhs.training_inputs import describe_inputs
+from sklearn_anova_rkhs._core.product_form import NO_FACTOR, ProductForm, ProductSum
+from sklearn_anova_rkhs._data.inputs import describe_inputs
+from sklearn_anova_rkhs._data.responses import Responses
 
 LEVELS = np.array([-1.0, -0.2, 0.5, 1.0])
 
@@ -46,7 +48,9 @@ class RandomProducts:
             np.arange(k), self.factors, self.terms, self.coef, self.loadings, self.draw_coef, groups
         )
         inputs = describe_inputs(points, np.ones(len(points)), None, None)
-        return ProductForm([part], inputs, (k,), np.arange(k), ["y"], np.zeros(k), np.ones(k))
+        return ProductForm(
+            [part], inputs, Responses((k,), pd.RangeIndex(k), ["y"]), np.zeros(k), np.ones(k)
+        )
 
     @cached_property
     def grid_values(self):

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from SALib import ProblemSpec
 from scipy import stats
 
-from sklearn_anova_rkhs.input_laws import empirical_law, problem_laws
-from sklearn_anova_rkhs.problems import check_problem
+from sklearn_anova_rkhs._data.laws import empirical_law, problem_laws
+from sklearn_anova_rkhs._data.problems import check_problem
 
 CLEAN = {"names": ["a", "b"], "bounds": [[0.001, 1.0], [2.0, 3.0]]}
 

@@ -1,0 +1,1 @@
+"""The mathematics that all the estimators share."""

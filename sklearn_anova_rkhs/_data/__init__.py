@@ -1,0 +1,1 @@
+"""From users' tables and problems to checked arrays with their labels."""

@@ -1,0 +1,1 @@
+"""Functions of one input, and their products over the training rows."""

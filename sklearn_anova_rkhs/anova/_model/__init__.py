@@ -1,0 +1,1 @@
+"""One output's fitted expansion."""

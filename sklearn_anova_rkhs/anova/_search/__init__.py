@@ -1,0 +1,1 @@
+"""The choice of terms by marginal likelihood."""

@@ -1,0 +1,75 @@
+"""Build every input's basis, choosing a named kernel or its scale by marginal likelihood."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._core.kernels import STATIONARY_KERNELS
+from ..._data.inputs import Inputs
+from ..._utils.typing import Floats
+from .._basis.bases import adaptive_basis, empty_basis, kernel_basis
+from .._basis.dictionary import Dictionary
+from .._basis.rows import BLOCK_ROWS, Rows
+from .._basis.tables import covering_grid, likely_span
+from .._settings import AnovaSettings
+from .terms import TermSearch
+
+MOST_AUTOMATIC_ORDER = 10
+_MOST_FACTORS = 276
+_MOST_FACTOR_VALUES = 2e7  # held at once for a block of rows
+_LENGTH_SCALES = 2.0 ** np.arange(-5, 4)
+
+
+def build_dictionary(
+    inputs: Inputs, X: Floats, kernel: str | None, length_scale: Floats | None
+) -> Dictionary:
+    n_values = max(inputs.varies.sum(), 1) * min(len(X), BLOCK_ROWS)
+    size = int(np.clip(_MOST_FACTOR_VALUES / n_values, 12, _MOST_FACTORS))
+    bases = []
+    for a, (scale, law) in enumerate(zip(inputs.scales, inputs.laws, strict=True)):
+        levels = np.unique(X[:, a])
+        if not inputs.varies[a] or len(levels) == 1:
+            bases.append(empty_basis(scale))
+            continue
+        span = likely_span(scale, law, levels)
+        grid = covering_grid(scale, span)
+        if kernel is None or length_scale is None:
+            bases.append(adaptive_basis(grid, span, law, len(levels), size))
+        else:
+            bases.append(kernel_basis(grid, law, kernel, length_scale[a], size))
+    return Dictionary(bases)
+
+
+def best_search(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSearch:
+    """The finished search under the likeliest of the kernels that the settings leave open."""
+    return _likeliest(inputs, rows, settings).widen()
+
+
+def _likeliest(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSearch:
+    n_inputs = len(inputs.names)
+    max_order = settings.max_order or min(n_inputs, MOST_AUTOMATIC_ORDER)
+
+    def search(kernel: str | None, length_scale: Floats | None) -> TermSearch:
+        dictionary = build_dictionary(inputs, rows.X, kernel, length_scale)
+        return TermSearch(replace(rows, dictionary=dictionary), max_order).run()
+
+    if settings.length_scale is not None:
+        kernels = STATIONARY_KERNELS if settings.kernel is None else [settings.kernel]
+        searches = (search(kernel, settings.length_scale) for kernel in kernels)
+        return max(searches, key=lambda found: found.posterior.log_evidence)
+    if settings.kernel is None:
+        return search(None, None)
+
+    best = search(settings.kernel, np.ones(n_inputs))
+    if settings.kernel in ("linear", "brownian"):  # their scale only multiplies the variance
+        return best
+    for ladder in (_LENGTH_SCALES[_LENGTH_SCALES < 1][::-1], _LENGTH_SCALES[_LENGTH_SCALES > 1]):
+        start = best
+        for length_scale in ladder:
+            trial = search(settings.kernel, np.full(n_inputs, length_scale))
+            if trial.posterior.log_evidence < best.posterior.log_evidence + 1:
+                break
+            best = trial
+        if best is not start:
+            break
+    return best

@@ -1,0 +1,114 @@
+"""Which models of the mean response the settings and the data call for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.components import ComponentSettings, fit_components
+from .._core.surface import Fit, blend
+from .._data.cells import Cells, fill_gaps
+from .._data.runs import is_grid, last_seen
+from .._utils.typing import Floats
+from ._separable.likelihood import SeparableSettings, fit_separable
+from ._tails import continue_tails
+
+_GROUP_SIZES, _SCALED_GROUP_SIZES = (1, 2, 5), (2, 6)
+_UNEQUAL = 3  # the ratio of two times' deviations past which scaling them changes the components
+_ERRATIC = 0.3  # share of a time's variance that is left unexplained
+_FEW = 0.2
+_MOST_FILLED = 1500  # design points, and times, up to which the separable model fills gaps
+
+
+@dataclass(frozen=True)
+class GPSettings:
+    """The estimator's options, checked. `mu` is None when it is to be fitted."""
+
+    mu: float | None = None
+    kernel: str = "auto"
+    time_kernel: str = "auto"
+    trend: str = "time"
+    noise: str = "auto"
+
+    @property
+    def separable(self) -> bool:
+        return (self.time_kernel, self.trend, self.noise) != ("auto", "time", "auto")
+
+
+def fit_surface(cells: Cells, run_variance: Floats, settings: GPSettings) -> Fit:
+    """Fit the candidates, and weigh them by their leave-one-out errors.
+
+    `run_variance` is the smoothed (n, T) variance between replicates, or zeros.
+    """
+    seen, counts = cells.seen, np.maximum(cells.counts, 1)
+    by_design, by_time = _noise_scales(run_variance)
+    noise = np.outer(by_design, by_time) / counts
+    if settings.noise == "white":
+        noise = 1 / counts
+    elif settings.noise == "sample":
+        noise = np.where(cells.counts > 1, cells.variance, run_variance) / counts
+    if len(seen) > 2 and (settings.separable or not is_grid(seen)):
+        return _best_separable(cells, noise, settings)
+
+    weights = by_design * (seen / counts).sum(axis=1) / seen.sum(axis=1)
+    weights *= run_variance.any() / weights.mean()
+    fits, table = [], fill_gaps(cells.mean, cells.times)
+    if not seen.all() and len(seen) > 2 and max(seen.shape) <= _MOST_FILLED:
+        kernel = "matern52" if settings.kernel == "auto" else settings.kernel
+        filler = SeparableSettings(kernel, "matern52", "time", settings.mu, True, rough=True)
+        separable, table = fit_separable(cells, noise, filler)
+        fits.append(separable)
+    if last_seen(seen).mean() < 0.99 * (len(cells.times) - 1):
+        _, left_out = blend(_component_fits(cells, table, weights, settings), cells.times, seen)
+        table = continue_tails(table, seen, table - left_out.errors)
+    return blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
+
+
+def _noise_scales(run_variance: Floats) -> tuple[Floats, Floats]:
+    """A positive scale for each design point and for each time."""
+    by_time = run_variance.mean(axis=0)
+    varies = by_time > 0
+    if not varies.any():
+        return np.ones(len(run_variance)), np.ones(len(by_time))
+    by_design = (run_variance[:, varies] / by_time[varies]).mean(axis=1)
+    return by_design, np.maximum(by_time, 1e-6 * by_time.max())
+
+
+def _component_fits(
+    cells: Cells, table: Floats, weights: Floats, settings: GPSettings
+) -> list[Fit]:
+    """Raw components serve the times that vary most; those of scaled times serve the others."""
+    deviation = (table - table[0]).std(axis=0)
+    varying = deviation[deviation > 0]
+    views: list[tuple[Floats, tuple[int, ...]]] = [(np.ones_like(deviation), _GROUP_SIZES)]
+    if len(varying) and varying.max() > _UNEQUAL * varying.min():
+        views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
+
+    def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
+        chosen = ComponentSettings(settings.kernel, settings.mu, sizes)
+        return fit_components(cells.points, cells.times, table, weights, scale, chosen)
+
+    fits = [fit(*view) for view in views]
+    # A long stretch that is erratic, or that few runs reach, spoils the components of the rest.
+    error = np.min([(left_out.errors**2).mean(axis=0) for _, left_out in fits], axis=0)
+    erratic = (error > _ERRATIC * deviation**2) | (cells.seen.mean(axis=0) < _FEW)
+    clear = ~erratic & (deviation > 0)
+    if erratic.mean() > _FEW and (error < _ERRATIC / 2 * deviation**2)[clear].any():
+        fits.append(fit(np.where(clear, deviation, np.inf), _SCALED_GROUP_SIZES))
+    return fits
+
+
+def _best_separable(cells: Cells, noise: Floats, settings: GPSettings) -> Fit:
+    names = settings.kernel, settings.time_kernel
+    fits = []
+    for auto in ["matern52", "gaussian"] if "auto" in names else [""]:
+        kernel, time_kernel = (auto if name == "auto" else name for name in names)
+        chosen = SeparableSettings(
+            kernel,
+            time_kernel,
+            settings.trend,
+            settings.mu,
+            settings.noise != "sample",
+            rough=False,
+        )
+        fits.append(fit_separable(cells, noise, chosen)[0])
+    return min(fits, key=lambda fit: np.mean(fit[1].errors[cells.seen] ** 2))

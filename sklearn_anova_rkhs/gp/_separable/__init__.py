@@ -1,0 +1,1 @@
+"""One process over inputs and time, and its solvers."""

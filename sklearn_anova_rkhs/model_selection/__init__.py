@@ -1,0 +1,5 @@
+"""Folds of design points."""
+
+from ._design_kfold import DesignKFold
+
+__all__ = ["DesignKFold"]

@@ -1,0 +1,51 @@
+"""Cross-validation that keeps replicates together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._data.times import design_of_rows
+from .._utils.typing import Ints
+
+
+@dataclass(eq=False)
+class DesignKFold:
+    """K folds of design points: all rows with the same inputs fall in one fold.
+
+    The folds are shuffled, and do not depend on the order of the rows.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    time_column : str or int, optional
+        The column of X that holds the time, and so is no part of the design point.
+    random_state : int, RandomState or None, default=0
+    """
+
+    n_splits: int = 5
+    time_column: str | int | None = None
+    random_state: Any = field(default=0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
+            raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the positions of the training rows and of the test rows of each fold."""
+        design = design_of_rows(X, self.time_column, sort=True)
+        n_points = design.max() + 1
+        if n_points < self.n_splits:
+            raise ValueError(
+                f"n_splits={self.n_splits} is more than the {n_points} distinct design points."
+            )
+        fold = check_random_state(self.random_state).permutation(n_points)[design] % self.n_splits
+        for held_out in range(self.n_splits):
+            yield np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)
