@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 from benchmarks.dfba_peers import peer_seconds
 from benchmarks.measure import measure, print_table
 from dfba_models import GutModel
-from dfba_models.gut.organisms import reduced_commensal_model, salmonella_model
+from dfba_models._gut.organisms import reduced_commensal_model, salmonella_model
 from examples.salmonella_metamodel import assess, pair_fluxes
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 

@@ -1,16 +1,16 @@
 """Dynamic flux balance analysis: exact flux maps, communities, grids, ensembles and surrogates."""
 
+from ._fba.flux_map import FluxMap
+from ._gut.model import GutModel
+from ._gut.parameters import GutParameters
+from ._model.processes import Dose, Feed, Reaction
+from ._model.species import Species
+from ._model.uptake import DepletionLimit, MichaelisMenten
+from ._results.grid_run import GridRun
+from ._results.run import Run
+from ._space.grid import Grid
+from ._surrogates.surrogate import Surrogate
 from .community import Community
-from .fba.flux_map import FluxMap
-from .gut.model import GutModel
-from .gut.parameters import GutParameters
-from .processes import Dose, Feed, Reaction
-from .run import Run
-from .space.grid import Grid
-from .space.grid_run import GridRun
-from .species import Species
-from .surrogates.surrogate import Surrogate
-from .uptake import DepletionLimit, MichaelisMenten
 
 __all__ = [
     "Community",

@@ -8,8 +8,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ._typing import Floats, Formula
-from ._validation import (
+from ._dynamics.equations import write_equations
+from ._dynamics.integration import integrate, lsoda, output_times
+from ._dynamics.right_hand_side import RightHandSide
+from ._ensemble import read_table, run_ensemble
+from ._model.processes import Dose, Feed, Reaction
+from ._model.protocols import FluxSources
+from ._model.species import Species
+from ._results.grid_run import GridRun
+from ._results.run import Run
+from ._space.grid import Grid
+from ._space.stepping import imex_stepper
+from ._surrogates.database import Database, build_database, extend_database, varied_starts
+from ._surrogates.fitting import fit_surrogate
+from ._surrogates.surrogate import Surrogate
+from ._utils.typing import Floats, Formula
+from ._utils.validation import (
     as_names,
     check_formulas,
     check_known,
@@ -18,19 +32,6 @@ from ._validation import (
     named_values,
     positive,
 )
-from .dynamics.equations import write_equations
-from .dynamics.integration import integrate, lsoda, output_times
-from .dynamics.right_hand_side import RightHandSide
-from .ensemble import read_table, run_ensemble
-from .processes import Dose, Feed, Reaction
-from .run import Run
-from .space.grid import Grid
-from .space.grid_run import GridRun
-from .space.stepping import imex_stepper
-from .species import Species
-from .surrogates.database import Database, build_database, extend_database, varied_starts
-from .surrogates.fitting import fit_surrogate
-from .surrogates.surrogate import Surrogate
 
 RTOL, ATOL = 1e-6, 1e-9
 _TIMES_EXPLORED = 401
@@ -104,7 +105,7 @@ class Community:
         initial: Mapping[str, float] | None = None,
         parameters: Mapping[str, float] | None = None,
         times: ArrayLike | None = None,
-        fluxes: Mapping[str, Any] | None = None,
+        fluxes: FluxSources | None = None,
         rtol: float = RTOL,
         atol: float = ATOL,
     ) -> Run:
@@ -135,7 +136,7 @@ class Community:
         initial: Mapping[str, ArrayLike] | None = None,
         parameters: Mapping[str, ArrayLike] | None = None,
         times: ArrayLike | None = None,
-        fluxes: Mapping[str, Any] | None = None,
+        fluxes: FluxSources | None = None,
         rtol: float = 1e-4,
         atol: float = 1e-7,
         progress: bool = True,
@@ -165,7 +166,7 @@ class Community:
         t_end: float = 24.0,
         times: ArrayLike | None = None,
         outputs: Sequence[str] | None = None,
-        fluxes: Mapping[str, Any] | None = None,
+        fluxes: FluxSources | None = None,
         n_jobs: int | None = None,
         progress: bool = True,
     ) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from tqdm.auto import tqdm
 
 from dfba_models import GutModel
-from dfba_models.gut.organisms import salmonella_model
+from dfba_models._gut.organisms import salmonella_model
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.plotting import LassoPathDisplay
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dfba_models import FluxMap
-from dfba_models.fba import regions
+from dfba_models._fba import regions
 
 from .cultures import ACETATE, ETHANOL, GLUCOSE, OXYGEN, shipped, toy_model
 from .reference import CobraOrdered

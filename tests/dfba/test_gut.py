@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dfba_models import FluxMap, GutModel, GutParameters
-from dfba_models.gut.organisms import reduced_commensal_model
+from dfba_models._gut.organisms import reduced_commensal_model
 
 from .reference import relative_error
 

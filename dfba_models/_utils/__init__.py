@@ -1,0 +1,1 @@
+"""Compilation, type names and checks of input."""
