@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.functions import CASES, Case
 from benchmarks.measure import print_table
-from benchmarks.metamodels.functions import CASES, Case
 from benchmarks.metamodels.scoring import true_indices
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.sensitivity import sobol_indices

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from benchmarks.functions import CASES, g_function, ishigami, robot_arm
 from benchmarks.measure import measure, print_table
-from benchmarks.metamodels.functions import CASES, g_function, ishigami, robot_arm
 from benchmarks.metamodels.methods import anova_rkhs, kriging
 from benchmarks.metamodels.scoring import index_error
 from sklearn_anova_rkhs import AnovaRKHSRegressor

@@ -8,8 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from benchmarks.functions import CASES
 from benchmarks.measure import print_table
-from benchmarks.metamodels.functions import CASES
 from benchmarks.metamodels.methods import METHODS, OURS
 from benchmarks.metamodels.scoring import INDEX_FLOOR, MSE_FLOOR, cached_score, score
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.metamodels.functions import Case
+from benchmarks.functions import Case
 from sklearn_anova_rkhs._utils.typing import Floats
 
 _MOST_CHAOS_TERMS = 1000

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Memory
 from scipy.stats import qmc
 
-from benchmarks.metamodels.functions import CASES, Case
+from benchmarks.functions import CASES, Case
 from benchmarks.metamodels.methods import METHODS, Fitted
 from sklearn_anova_rkhs._utils.typing import Floats
 

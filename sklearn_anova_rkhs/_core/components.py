@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator
 from scipy.linalg import svd
 from sklearn.utils.extmath import randomized_svd
 
 from .._utils.arrays import is_constant
 from .._utils.interpolation import at_times, linear_at_times
-from .._utils.typing import Floats, Ints
+from .._utils.typing import Bools, Floats, Ints
 from .kernel_search import KernelTargets, search_covariance
 from .kernels import ProductKernel
-from .kriging import Kriging, fit_kriging
-from .surface import KernelExpansion, LeftOut
+from .kriging import KernelExpansion, Kriging, fit_kriging
 
 _MOST_COMPONENTS = 64
 _SIGNAL_PRICE = 3.0  # the log-likelihood by which a component must beat pure noise
@@ -26,6 +24,7 @@ _MOST_SMOOTHED = 2000
 class ComponentSettings:
     kernel: str
     mu: float | None
+    nominal: Bools  # (inputs,)
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
 
 
@@ -55,19 +54,18 @@ class ComponentSurface:
     def noise(self, times: Floats) -> Floats:
         return linear_at_times(self.grid, self.noise_variance, times)
 
-    def draw_errors(self, U: Floats, times: Floats, n_draws: int, rng: Generator) -> Floats:
-        draws = rng.standard_normal((n_draws, 1, 1)) * np.sqrt(self._shared_variance(U, times))
-        for part in self.expansions(times):
-            draws += part.draw_errors(U, n_draws, rng) @ part.loadings
-        return draws
+    def covariance(self, U: Floats) -> Floats:
+        covariance = np.full((len(U), len(U)), self.trend_variance.mean())
+        for group, loadings in zip(self.groups, self.loadings, strict=True):
+            covariance += group.covariance(U, np.mean(loadings**2, axis=1))
+        return covariance
 
     def expansions(self, times: Floats) -> list[KernelExpansion]:
-        loadings = [at_times(self.grid, curves, times) for curves in self.loadings]
         return [
             KernelExpansion(
-                group.kernel, group.points, group.coef, curves, group.draw_errors, curves
+                group.kernel, group.points, group.coef, at_times(self.grid, curves, times)
             )
-            for group, curves in zip(self.groups, loadings, strict=True)
+            for group, curves in zip(self.groups, self.loadings, strict=True)
         ]
 
     def _shared_variance(self, U: Floats, times: Floats) -> Floats:
@@ -84,10 +82,11 @@ def fit_components(
     weights: Floats,
     scale: Floats,
     settings: ComponentSettings,
-) -> tuple[ComponentSurface, LeftOut]:
+) -> tuple[ComponentSurface, Floats]:
     """Fit a complete (n, T) table, with the principal components of ``table / scale``.
 
     `weights` are the relative noise variances of the rows, or zeros if they have no replicates.
+    Also returns each row's error when it is left out, with the kernels held.
     """
     n = len(points)
     trust = 1 / (weights + _WEIGHT_FLOOR)
@@ -105,16 +104,14 @@ def fit_components(
         leverage += trust * (scores[:, kept] ** 2).sum(axis=1, keepdims=True) / n
     slack = np.maximum(1 - leverage, 0.2)
     rest_variance = (rest**2).sum(axis=0) / slack.sum()
-    errors, variance = rest / slack, rest_variance / slack
+    errors = rest / slack
     noise = rest_variance.copy()
     for group, curves in zip(groups, loadings, strict=True):
-        score_errors, score_variance = group.leave_one_out()
-        errors += score_errors @ curves
-        variance += score_variance @ curves**2
+        errors += group.leave_one_out() @ curves
         noise += group.noise @ curves**2
     trend, *loadings = _smooth(grid, [trend[None], *loadings], rest)
     surface = ComponentSurface(grid, trend[0], rest_variance / n, groups, loadings, noise)
-    return surface, LeftOut(errors, variance)
+    return surface, errors
 
 
 def _principal_scores(table: Floats, keep_all: bool) -> Floats:
@@ -138,7 +135,9 @@ def _fit_groups(
         leading = scores[:, start : start + size]
         start += size
         found = search_covariance(
-            KernelTargets(points, leading, weights, settings.mu, settings.kernel == "auto"),
+            KernelTargets(
+                points, leading, weights, settings.mu, settings.kernel == "auto", settings.nominal
+            ),
             settings.kernel,
         )
         if len(found.kernel.inputs):
@@ -163,7 +162,9 @@ def _smooth(grid: Floats, curves: list[Floats], rest: Floats) -> list[Floats]:
     unit = ((grid - grid[0]) / (grid[-1] - grid[0]))[:, None]
     kernel = ProductKernel.plain("matern52", np.array([0]), np.array([0.3]))
     centred = stacked - stacked[:, :1]
-    moves = np.ptp(centred, axis=1) > 0
+    moves = np.ptp(centred, axis=1) > 1e-12 * np.abs(stacked).max(axis=1)
+    if not moves.any() or not jitter.mean() > 1e-200:
+        return curves
     noise = np.maximum(jitter, 1e-4 * jitter.mean())
     fit = fit_kriging(kernel, unit, noise, centred[moves].T, fixed_ratio=False)
     bound = 3 * np.sqrt(jitter)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit, logit
 
-from .._utils.typing import Floats, Ints
+from .._utils.typing import Bools, Floats, Ints
 from .kernels import ProductKernel
 from .optimiser import minimise
 
@@ -47,19 +47,23 @@ class KernelTargets:
     weights: Floats  # (n,) relative variance of each point's replicate mean; 0 if there is none
     mu: float | None
     flexible: bool  # whether shares and warps are fitted
+    nominal: Bools  # (inputs,)
 
     @cached_property
     def spacing(self) -> Floats:
         """Of each input's levels. The data cannot tell shorter length scales apart."""
         n_gaps = (np.diff(np.sort(self.points, axis=0), axis=0) > 0).sum(axis=0)
-        return np.maximum(1 / np.maximum(n_gaps, 1), np.exp(_LOW[0]))
+        return np.where(self.nominal, 0.2, np.maximum(1 / np.maximum(n_gaps, 1), np.exp(_LOW[0])))
 
 
 def search_covariance(columns: KernelTargets, kernel: str) -> Covariance:
     """The most probable covariance. With ``kernel="auto"``, its smoothness is chosen too."""
     inputs = np.flatnonzero(np.ptp(columns.points, axis=0) > 0)
     start = ProductKernel.plain(
-        "matern52" if kernel == "auto" else kernel, inputs, np.full(len(inputs), 0.5)
+        "matern52" if kernel == "auto" else kernel,
+        inputs,
+        np.where(columns.nominal[inputs], 1.5, 0.5),
+        columns.nominal[inputs],
     )
     if columns.flexible:
         start = replace(start, shares=np.full(len(inputs), min(0.5, 2 / max(len(inputs), 1))))
@@ -135,6 +139,7 @@ def _descend(
     rows = np.array([True, columns.flexible, columns.flexible and warped])
     scatters = np.ptp(columns.weights) > 0 or (columns.mu is not None and columns.weights.any())
     free = np.append(np.repeat(rows, n_inputs), [columns.mu is None, scatters])
+    free[2 * n_inputs : -2] &= ~kernel.nominal
     low = np.append(np.repeat(_LOW, n_inputs), [_LOG_NOISE_BOUNDS[0]] * 2)
     low[:n_inputs] = np.log(columns.spacing[kernel.inputs])
     high = np.append(np.repeat(_HIGH, n_inputs), [_LOG_NOISE_BOUNDS[1]] * 2)

@@ -1,12 +1,15 @@
 """A product of one-input kernels, and its derivatives."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numba import carray
 from scipy.special import exprel
 
 from .._utils.compile import compiled
 from .._utils.typing import Bools, Floats, Ints
+from .program import Program
 
 # (a, b, c, d) in k(r) = (1 + a r + b r^2) exp(-c r - d r^2)
 KERNEL_SHAPES = {
@@ -25,7 +28,8 @@ class ProductKernel:
 
     w_a(u) = (exp(warp_a (u - 1/2)) - 1) / warp_a lets an input act faster at one end of its
     range. Small shares make the process nearly additive. With shares of 1 and no warp, this is
-    the textbook kernel with one length scale for each input.
+    the textbook kernel with one length scale for each input. Any two levels of a nominal input
+    are at a distance of 1.
     """
 
     name: str
@@ -33,10 +37,14 @@ class ProductKernel:
     lengths: Floats
     shares: Floats
     warps: Floats
+    nominal: Bools
 
     @classmethod
-    def plain(cls, name: str, inputs: Ints, lengths: Floats) -> "ProductKernel":
-        return cls(name, inputs, lengths, np.ones(len(inputs)), np.zeros(len(inputs)))
+    def plain(
+        cls, name: str, inputs: Ints, lengths: Floats, nominal: Any = False
+    ) -> "ProductKernel":
+        n = len(inputs)
+        return cls(name, inputs, lengths, np.ones(n), np.zeros(n), np.full(n, nominal))
 
     def __call__(self, U: Floats, V: Floats) -> Floats:
         """The (len(U), len(V)) matrix of correlations."""
@@ -53,21 +61,22 @@ class ProductKernel:
         The rows of the (3, inputs) result are for the log lengths, the shares and the warps.
         """
         coordinates = self._coordinates(U)
-        by_coordinate, by_share = np.zeros_like(coordinates), np.zeros(len(self.inputs))
+        by_coordinate, totals = np.zeros_like(coordinates), np.zeros((2, len(self.inputs)))
         _add_gradient(
             coordinates,
             self.shares,
+            self._reach,
             KERNEL_SHAPES[self.name],
             np.ascontiguousarray(weighted),
             by_coordinate,
-            by_share,
+            totals,
         )
         centred = U.T[self.inputs] - 0.5
         bent = self.warps[:, None] * centred
         slope = 0.5 + bent / 3
         np.divide(np.exp(bent) - exprel(bent), bent, out=slope, where=np.abs(bent) > 1e-5)
         by_warp = (by_coordinate * centred**2 * slope).sum(axis=1) / self.lengths
-        return np.array([-(by_coordinate * coordinates).sum(axis=1), by_share, by_warp])
+        return np.array([*totals, by_warp * ~self.nominal])
 
     def restricted(self, kept: Bools) -> "ProductKernel":
         """The product of some of the factors."""
@@ -77,16 +86,36 @@ class ProductKernel:
             lengths=self.lengths[kept],
             shares=self.shares[kept],
             warps=self.warps[kept],
+            nominal=self.nominal[kept],
         )
+
+    def emit(self, program: Program, source: int, points: Floats, coef: Floats) -> int:
+        """Add the step ``self(source, points) @ coef`` to a program."""
+        sizes = len(self.inputs), *coef.shape, *KERNEL_SHAPES[self.name]
+        by_input = [self.inputs, self.warps, self._stretch, self.shares, self._reach]
+        numbers = [sizes, by_input, self._coordinates(points), coef.T]
+        return program.add(_kernel_sum_step, numbers, source, program.reserve(coef.shape[1]))
+
+    @property
+    def _reach(self) -> Floats:
+        """The largest distance in each input, in length scales."""
+        return np.minimum(np.where(self.nominal, 1 / self.lengths, _FAR), _FAR)
+
+    @property
+    def _stretch(self) -> Floats:
+        """Levels are put so far apart that the distance between any two is the largest."""
+        return np.where(self.nominal, 1e6, 1) / self.lengths
 
     def _coordinates(self, U: Floats) -> Floats:
         centred = U.T[self.inputs] - 0.5
         bent = np.minimum(self.warps[:, None] * centred, _FAR)
-        return np.ascontiguousarray(centred * exprel(bent) / self.lengths[:, None])
+        return np.ascontiguousarray(centred * exprel(bent) * self._stretch[:, None])
 
     def _matrix(self, left: Floats, right: Floats, lower: bool) -> Floats:
         matrix = np.zeros((left.shape[1], right.shape[1]))
-        _fill_product(left, right, self.shares, KERNEL_SHAPES[self.name], lower, matrix)
+        _fill_product(
+            left, right, self.shares, self._reach, KERNEL_SHAPES[self.name], lower, matrix
+        )
         return matrix
 
 
@@ -108,7 +137,13 @@ def _decay(x: float) -> float:
 
 @compiled
 def _fill_product(
-    left: Floats, right: Floats, shares: Floats, shape: tuple, lower: bool, matrix: Floats
+    left: Floats,
+    right: Floats,
+    shares: Floats,
+    reach: Floats,
+    shape: tuple,
+    lower: bool,
+    matrix: Floats,
 ) -> None:
     a, b, c, d = shape
     for i in range(left.shape[1]):
@@ -117,9 +152,9 @@ def _fill_product(
         for j in range(stop):
             row[j] = 1.0
         for k in range(len(shares)):
-            here, others, share = left[k, i], right[k], shares[k]
+            here, others, share, far = left[k, i], right[k], shares[k], reach[k]
             for j in range(stop):
-                r = min(abs(here - others[j]), _FAR)
+                r = min(abs(here - others[j]), far)
                 row[j] *= 1 - share + share * (1 + r * (a + b * r)) * _decay(r * (c + d * r))
 
 
@@ -127,26 +162,47 @@ def _fill_product(
 def _add_gradient(
     coordinates: Floats,
     shares: Floats,
+    reach: Floats,
     shape: tuple,
     weighted: Floats,
     by_coordinate: Floats,
-    by_share: Floats,
+    totals: Floats,
 ) -> None:
     a, b, c, d = shape
     for i in range(coordinates.shape[1]):
         row = weighted[i]
         for k in range(len(shares)):
             others, forces, share = coordinates[k], by_coordinate[k], shares[k]
-            here, force_sum, share_sum = others[i], 0.0, 0.0
+            here, far, force_sum, length_sum, share_sum = others[i], reach[k], 0.0, 0.0, 0.0
             for j in range(i):
                 gap = here - others[j]
-                r = min(abs(gap), _FAR)
+                r = min(abs(gap), far)
                 polynomial, decay = 1 + r * (a + b * r), _decay(r * (c + d * r))
                 rest = row[j] / max(1 - share + share * polynomial * decay, 1e-100)
                 slope = (a + 2 * b * r - (c + 2 * d * r) * polynomial) * decay
                 force = rest * share * slope * ((gap > 0) - (gap < 0))
                 share_sum += rest * (polynomial * decay - 1)
+                length_sum += rest * slope * r * (gap != 0)
                 force_sum += force
                 forces[j] -= force
             forces[i] += force_sum
-            by_share[k] += share_sum
+            totals[0, k] -= share * length_sum
+            totals[1, k] += share_sum
+
+
+def _kernel_sum_step(numbers: Any, unit: Any, target: Any) -> None:
+    d, n, q = int(numbers[0]), int(numbers[1]), int(numbers[2])
+    data = carray(numbers, 7 + 5 * d + (d + q) * n)
+    by_input, rows = data[7 : 7 + 5 * d].reshape(5, d), data[7 + 5 * d :].reshape(d + q, n)
+    here, row = np.empty((d, 1)), np.empty((1, n))
+    for k in range(d):
+        centred, warp = unit[int(by_input[0, k])] - 0.5, by_input[1, k]
+        bent = min(warp * centred, _FAR)
+        here[k, 0] = centred * (np.expm1(bent) / bent if bent else 1.0) * by_input[2, k]
+    shape = data[3], data[4], data[5], data[6]
+    _fill_product(here, rows[:d], by_input[3], by_input[4], shape, False, row)
+    for column in range(q):
+        total, coef = 0.0, rows[d + column]
+        for j in range(n):
+            total += row[0, j] * coef[j]
+        target[column] += total

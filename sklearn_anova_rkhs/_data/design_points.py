@@ -4,9 +4,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from sklearn.utils import check_random_state
 
 from .._utils.typing import Floats, Ints
+
+MOST_COMPARED = 50_000  # past this a model has far fewer terms than points, and copies do no harm
 
 
 def distinct_rows(X: Floats) -> tuple[Floats, Ints]:
@@ -52,3 +57,41 @@ def merge_replicates(design: Ints, values: Floats, weights: Floats) -> Floats:
         squares = (mass * (block - shift[:, None]) ** 2).sum(axis=1)
         merged[:, sizes == size] = lowest + shift, squares, total
     return merged
+
+
+def near_groups(unit: Floats, share: float) -> Ints:
+    """Number the groups of points that are closer than `share` of an even design's spacing."""
+    n, n_inputs = len(unit), int(np.count_nonzero(np.ptp(unit, axis=0))) or 1
+    if n > MOST_COMPARED:
+        return np.arange(n)
+    radius = share * n ** (-1 / n_inputs)
+    # Each point is linked to a few others at most, so that a crowd takes no more than its size.
+    near = KDTree(unit).query(unit, 4, p=np.inf, distance_upper_bound=radius)[1]
+    first, rank = np.nonzero(near < n)
+    return linked_groups(first, near[first, rank], n)
+
+
+def linked_groups(first: Ints, second: Ints, n_points: int) -> Ints:
+    """Number the groups that these pairs of points join, in the order of their first points."""
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(n_points, n_points))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def symmetric_order(points: Floats) -> Ints:
+    """An order that the inputs' own order and units do not change, so that neither do the folds."""
+    if len(points) > MOST_COMPARED:
+        return np.arange(len(points))
+    return np.argsort(
+        value_keys(points, np.zeros(points.shape[1], dtype=np.int64)).sum(axis=0), stable=True
+    )
+
+
+def value_keys(points: Floats, seeds: Ints) -> Ints:
+    """(inputs, points) random numbers, one for each rank of each input. Their sums tell rows apart."""
+    ranks = (np.unique(x, return_inverse=True)[1] for x in points.T)
+    return np.array(
+        [
+            np.random.default_rng(seed).integers(2**50, size=len(points))[rank]
+            for seed, rank in zip(seeds, ranks, strict=True)
+        ]
+    )

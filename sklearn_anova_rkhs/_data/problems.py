@@ -1,99 +1,174 @@
-"""SALib problems: checked, and mapped from quantile levels to inputs."""
+"""The law that a user states, laid over what is known of a model's inputs."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.stats import rv_discrete
 
-from .._utils.messages import listed
-from .._utils.typing import Floats, Problem
+from .._utils.messages import listed, position_of
+from .._utils.typing import Floats
+from .categories import Categories, encode_inputs
+from .laws import InputLaw, JointLaw, continuous_law, empirical_law
+from .salib_problems import is_salib, read_salib
+from .tables import as_pandas, as_table, check_numbers
 
-_BOUNDS = {
-    "unif": ((2,), "low, high"),
-    "logunif": ((2,), "low, high"),
-    "norm": ((2,), "mean, deviation"),
-    "lognorm": ((2,), "mean and deviation of the logarithm"),
-    "truncnorm": ((4,), "low, high, mean, deviation"),
-    "triang": ((2, 3), "low, high, peak as a fraction of the range"),
-    "weibull": ((2, 3), "shape, scale and optionally location"),
-}
-_EXTREME_LEVELS = np.array([1e-12, 1 - 1e-12])
+_MOST_VALUES = 512  # of a discrete law, past which it is integrated through its quantiles
 
 
-def check_problem(problem: Problem) -> dict[str, Any]:
-    """A copy of `problem` with plain lists of `names`, `bounds`, `dists` and `groups`."""
-    if not isinstance(problem, Mapping):
+def read_problem(
+    problem: Any, known: JointLaw | None = None, seen: Floats | None = None, joint: bool = False
+) -> JointLaw:
+    """The law of a SALib problem, of a mapping of laws or, if `joint`, of a table of draws.
+
+    `known` is the law of a model's inputs, and `seen` the rows that it was fitted to.
+    """
+    problem = as_pandas(problem)
+    if problem is None and known is not None:
+        return known
+    if joint and isinstance(problem, pd.DataFrame | np.ndarray):
+        return _read_draws(as_table(problem), known)
+    if not isinstance(problem, Mapping) or not problem:
         raise TypeError(
-            "`problem` must be a SALib problem, such as {'names': ['a', 'b'], "
-            f"'bounds': [[0, 1], [0, 1]]}}, not a {type(problem).__name__}."
+            "`problem` must be a SALib problem, such as {'names': ['a', 'b'], 'bounds': [[0, 1], "
+            "[0, 1]]}, or a mapping such as {'a': scipy.stats.uniform(0, 1), 'b': ['A', 'B']}, "
+            f"not {'an empty one' if isinstance(problem, Mapping) else f'a {type(problem).__name__}'}."
         )
-    names = [str(name) for name in _entries(problem, "names", None)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"The problem lists these names more than once: {listed(repeated)}.")
-    if problem.get("num_vars", len(names)) != len(names):
+    if not is_salib(problem):
+        return _read_mapping(problem, known, seen)
+    stated = read_salib(problem)
+    if known is None:
+        return stated
+    require_same_names(stated.names, known.names if known.named else None, len(known.names))
+    # SALib has no law for categories, so each keeps the one it has.
+    sides = zip(stated.marginals, known.marginals, known.categories, strict=True)
+    marginals = [own if categories else law for law, own, categories in sides]
+    return replace(stated, marginals=marginals, categories=known.categories)
+
+
+def require_same_names(names: list[str], columns: Sequence[str] | None, n_inputs: int) -> None:
+    """A problem's names must be the data's columns, in order, where those are named."""
+    if columns is not None and names != list(columns):
+        odd = sorted(set(names) ^ set(columns))
+        detail = f"Only one of them has {listed(odd)}." if odd else "Their order differs."
         raise ValueError(
-            f"The problem has num_vars={problem['num_vars']!r}, but {len(names)} names."
+            f"The problem's names ({listed(names)}) do not match the columns of X "
+            f"({listed(columns)}). {detail}"
         )
-    for typed, key in (("dist", "dists"), ("distributions", "dists"), ("group", "groups")):
-        if typed in problem and problem.get(key) is None:
-            raise ValueError(f"The problem has the key {typed!r}, which SALib spells {key!r}.")
-    dists = _entries(problem, "dists", len(names), ["unif"] * len(names))
-    bounds = _entries(problem, "bounds", len(names))
-    groups = _entries(problem, "groups", len(names), names)
-    return {
-        "num_vars": len(names),
-        "names": names,
-        "bounds": [_check_law(*law) for law in zip(names, bounds, dists, strict=True)],
-        "dists": dists,
-        # An empty cell of a table of inputs leaves that input on its own.
-        "groups": [
-            name if str(group) in ("", "None", "nan", "<NA>") else str(group)
-            for name, group in zip(names, groups, strict=True)
-        ],
-    }
+    if len(names) != n_inputs:
+        raise ValueError(
+            f"The problem has {len(names)} inputs ({listed(names)}), but X has {n_inputs}."
+        )
 
 
-def quantiles(problem: Problem, levels: Floats) -> Floats:
-    """The inputs of a checked problem at (rows, inputs) quantile levels."""
-    laws = zip(levels.T, problem["bounds"], problem["dists"], strict=True)
-    return np.column_stack([_quantile(*law) for law in laws])
+def _positions(keys: list[Any], known: JointLaw) -> tuple[list[str], list[int]]:
+    """The inputs' names, and the position of each key. Keys name the columns of a plain array."""
+    texts = [str(key) for key in keys]
+    is_new = not any(isinstance(key, Integral) or key in known.names for key in keys)
+    if not known.named and is_new and len(keys) == len(known.names):
+        return texts, list(range(len(keys)))
+    return known.names, [position_of(key, known.names, "input") for key in keys]
 
 
-def _quantile(levels: Floats, bounds: list[float], dist: str) -> Floats:
-    from SALib.util import scale_samples
-
-    if dist == "unif" and bounds[0] == bounds[1]:  # a fixed input, which SALib refuses
-        return np.full(len(levels), bounds[0])
-    return scale_samples(levels[:, None].copy(), {"bounds": [bounds], "dists": [dist]})[:, 0]
-
-
-def _entries(problem: Problem, key: str, count: int | None, default: list | None = None) -> list:
-    given: Any = problem.get(key)
-    if given is None or (hasattr(given, "__len__") and len(given) == 0):
-        if default is None:
-            raise ValueError(f"The problem has no {key!r}.")
-        return default
-    if isinstance(given, str | Mapping | set) or not np.iterable(given):
-        raise ValueError(f"The problem's {key!r} must be a list with one entry for each input.")
-    entries = list(given.to_numpy() if hasattr(given, "to_numpy") else given)
-    if count is not None and len(entries) != count:
-        raise ValueError(f"The problem has {count} names, but {len(entries)} {key!r}.")
-    return entries
+def _read_mapping(
+    problem: Mapping[Any, Any], known: JointLaw | None, seen: Floats | None
+) -> JointLaw:
+    if known is None:
+        names = [str(name) for name in problem]
+        categories = [_listed_categories(name, law) for name, law in problem.items()]
+        laws = [_marginal(*law) for law in zip(names, problem.values(), categories, strict=True)]
+        return JointLaw(names, laws, categories, names)
+    names, positions = _positions(list(problem), known)
+    marginals = list(known.marginals)
+    for a, given in zip(positions, problem.values(), strict=True):
+        law = marginals[a] = _marginal(names[a], given, known.categories[a])
+        if seen is not None and np.iterable(given) and known.categories[a] is None:
+            _require_no_values_between(names[a], law.nodes, np.unique(seen[:, a]))
+    groups = names if known.groups == known.names else known.groups
+    return JointLaw(names, marginals, known.categories, groups, known.named or names != known.names)
 
 
-def _check_law(name: str, given: Any, dist: Any) -> list[float]:
-    if not isinstance(dist, str) or dist not in _BOUNDS:
-        raise ValueError(f"Input {name!r} has the law {dist!r}. Choose from {listed(_BOUNDS)}.")
-    sizes, meaning = _BOUNDS[dist]
-    fault = f"Input {name!r} has bounds {given}; for {dist!r} they are {meaning}."
-    try:
-        bounds = np.asarray(given, dtype=np.float64)
-        if bounds.ndim != 1 or len(bounds) not in sizes or not np.isfinite(bounds).all():
-            raise ValueError(f"Give {sizes[-1]} finite numbers.")
-        with np.errstate(all="ignore"):
-            if not np.isfinite(_quantile(_EXTREME_LEVELS, bounds.tolist(), dist)).all():
-                raise ValueError("Its quantiles are not finite.")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{fault} {' '.join(str(error).split())}") from error
-    return bounds.tolist()
+def _listed_categories(name: Any, given: Any) -> Categories | None:
+    if not np.iterable(given) or isinstance(given, range):
+        return None
+    values = pd.Series([given] if isinstance(given, str) else list(given), name=name)
+    if values.dtype.kind in "iuf":
+        return None
+    return Categories(list(dict.fromkeys(values.tolist())), ordered=values.dtype.kind == "b")
+
+
+def _marginal(name: str, given: Any, categories: Categories | None) -> InputLaw:
+    if hasattr(given, "icdf"):  # SciPy's newer random variables
+        given = _RandomVariable(given)
+    if hasattr(given, "ppf"):
+        if categories is not None and categories.levels != [False, True]:
+            raise ValueError(f"The input {name!r} is categorical, so its law is a list of levels.")
+        return _distribution_law(name, given)
+    values = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+    if not values or isinstance(given, Mapping):
+        raise ValueError(f"The law of {name!r} must be a SciPy distribution or a list of values.")
+    codes = (
+        check_numbers(values, f"The law of {name!r}")
+        if categories is None
+        else categories.encode(values, name)
+    )
+    return replace(empirical_law(codes, np.ones(len(codes))), stated=True)
+
+
+@dataclass(frozen=True)
+class _RandomVariable:
+    variable: Any
+
+    def ppf(self, levels: Floats) -> Floats:
+        return self.variable.icdf(levels)
+
+
+def _distribution_law(name: str, distribution: Any) -> InputLaw:
+    with np.errstate(all="ignore"):
+        law = continuous_law(distribution)
+    if not np.isfinite(law.nodes).all():
+        raise ValueError(f"The law of {name!r} has no finite quantiles. Check its parameters.")
+    if not isinstance(getattr(distribution, "dist", distribution), rv_discrete):
+        return law
+    if np.ptp(law.nodes) >= _MOST_VALUES:
+        return law
+    values = np.union1d(law.nodes, np.arange(law.nodes[0], law.nodes[-1]))
+    mass = distribution.pmf(values)
+    return InputLaw(values[mass > 0], mass[mass > 0] / mass.sum(), stated=True)
+
+
+def _require_no_values_between(name: str, nodes: Floats, seen: Floats) -> None:
+    low, high = nodes[0], nodes[-1]
+    inside = seen[(seen > low) & (seen < high)]
+    between = inside[~np.isclose(inside[:, None], nodes, rtol=1e-6, atol=0).any(axis=1)]
+    if len(between) and len(nodes) < _MOST_VALUES:
+        raise ValueError(
+            f"The law of {name!r} lists {len(nodes)} values, but the data hold others between them, "
+            f"such as {between[0]:.6g}. For a range, write scipy.stats.uniform({low:g}, "
+            f"{high - low:g}), or range({low:.0f}, {high + 1:.0f}) for whole numbers."
+        )
+
+
+def _read_draws(table: pd.DataFrame, known: JointLaw | None) -> JointLaw:
+    if known is None:
+        values, categories = encode_inputs(table)
+        known = data_law(values, np.ones(len(values)), table.columns, categories)
+    names, positions = _positions(list(table.columns), known)
+    values = encode_inputs(table, [known.categories[a] for a in positions])[0]
+    draws, marginals = np.full((len(values), len(names)), np.nan), list(known.marginals)
+    for a, column in zip(positions, values.T, strict=True):
+        draws[:, a] = column
+        marginals[a] = replace(empirical_law(column, np.ones(len(column))), stated=True)
+    return JointLaw(names, marginals, known.categories, names, known.named, draws)
+
+
+def data_law(
+    points: Floats, weights: Floats, columns: Any, categories: list[Categories | None]
+) -> JointLaw:
+    """The product of the marginal distributions of weighted points."""
+    named = columns is not None and not isinstance(columns, pd.RangeIndex)
+    names = [str(name) for name in columns] if named else [f"x{a}" for a in range(len(categories))]
+    return JointLaw(names, [empirical_law(x, weights) for x in points.T], categories, names, named)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator, make_interp_spline
+from scipy.interpolate import CubicSpline, PchipInterpolator, make_interp_spline
 
 from .._utils.typing import Floats, Ints
 
@@ -30,6 +30,23 @@ def resample(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats
         wanted = wanted if degree > 1 else np.clip(wanted, t[0], t[-1])
         row[first : last + 1] = _interpolant(degree, t, y)(wanted) if len(t) > 1 else y[0]
     return knots, table
+
+
+def at_visits(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """If the times gather round a few visits, as when samples are late, move each value to its visit."""
+    cuts = np.cumsum(sizes)[:-1]
+    step = np.delete(np.diff(times), cuts - 1).min(initial=np.inf)
+    distinct, position = np.unique(times, return_inverse=True)
+    first = np.append(True, np.diff(distinct) > step / 3)
+    low, high = distinct[first], distinct[np.append(first[1:], True)]
+    if np.isinf(step) or 2 * len(low) > len(distinct) or (high - low).max() >= step:
+        return times, values
+    # The outer visits reach to the ends, so that no time seen lies outside them.
+    visits = np.concatenate([low[:1], (low + high)[1:-1] / 2, high[-1:]])[np.cumsum(first) - 1][
+        position
+    ]
+    runs = zip(*(np.split(column, cuts) for column in (times, values, visits)), strict=True)
+    return visits, np.concatenate([CubicSpline(t, y)(at) if len(t) > 1 else y for t, y, at in runs])
 
 
 def _interpolant(degree: int, t: Floats, y: Floats) -> Callable[[Floats], Floats]:

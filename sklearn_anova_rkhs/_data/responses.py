@@ -1,18 +1,18 @@
 """The wide and long layouts of users' tables."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from numpy.typing import NDArray
 
-from .._utils.messages import listed
+from .._utils.messages import listed, warn
+from .._utils.storage import Rebuilt
 from .._utils.typing import Bools, Floats, Ints
-from .tables import check_inputs, check_numbers
-from .times import TimeAxis, as_table, find_time_column, read_labels, time_axis
+from .tables import as_pandas, check_numbers, row_labels
+from .times import TimeAxis, find_time_column, merge_round_off, read_labels, time_axis
 
 _ADVICE = (
     "Give one time for each column, as in times=[10, 25, 50]. For several outputs, label the "
@@ -54,29 +54,45 @@ class Responses:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(Rebuilt):
     """How a (rows, times, outputs) block maps to the table that was fitted."""
 
     axis: TimeAxis
-    labels: Any  # (times,) numbers or dates, in the order of the columns
+    stamps: NDArray[
+        Any
+    ]  # the times in the order of the columns: numbers, durations or dates in UTC
     output_names: list[str]
-    has_times: bool  # false for a one-dimensional y in the wide layout
+    has_times: bool  # false where each run gives numbers, and not curves
     has_outputs: bool
     pairs: Ints | None = None  # for (output, time) columns: each one's place in (times, outputs)
     time_position: int | None = None  # of the time column in X, in the long layout
 
     @cached_property
+    def labels(self) -> pd.Index:
+        labels = pd.Index(self.stamps)
+        return labels.tz_localize("UTC").tz_convert(self.axis.zone) if self.axis.zone else labels
+
+    @cached_property
     def times(self) -> Floats:
         return self.axis(self.labels, "times")
 
-    def warn_if_outside(self, times: Floats) -> None:
-        fitted = self.times
+    def read_times(self, given: Any) -> Floats:
+        """The fitted times, or others as numbers."""
+        if given is None:
+            return self.times
+        if not self.has_times:
+            raise ValueError(
+                "This model was fitted to numbers and not to curves, so it has no times."
+            )
+        if np.size(given) == 0:
+            raise ValueError("`times` is empty.")
+        fitted, times = self.times, self.axis(given, "times")
         if np.abs(times - np.clip(times, fitted.min(), fitted.max())).max() > np.ptp(fitted) / 20:
-            warnings.warn(
+            warn(
                 f"Some times lie well outside the fitted ones, {self.labels.min()} to "
                 f"{self.labels.max()}. The model does not forecast: it levels off there.",
-                stacklevel=4,
             )
+        return times
 
     def shape(self, n_times: int) -> tuple[int, ...]:
         """Of the curves of one run."""
@@ -84,16 +100,16 @@ class Layout:
 
     def responses(self, times: Any = None) -> Responses:
         """Those of one run, at the fitted times or at others."""
-        labels = pd.Index(self.labels if times is None else read_labels(times))
+        labels = self.labels if times is None else self.axis.labels(times, "times")
         return Responses(
             self.shape(len(labels)), labels if self.has_times else None, self.output_names
         )
 
-    def arrange(self, block: Floats, new_times: bool = False) -> Floats:
+    def arrange(self, block: NDArray[Any], new_times: bool = False) -> NDArray[Any]:
         """Give the three leading axes the shape of the fitted y. Further axes are kept."""
         n_rows, n_times, _, *rest = block.shape
-        if self.time_position is not None and not new_times:
-            return block.reshape(n_rows, *self.shape(1)[1:], *rest)
+        if (self.time_position is not None and not new_times) or not self.has_times:
+            return block.reshape(n_rows, *block.shape[2:3] * self.has_outputs, *rest)
         if self.pairs is None:
             return block.reshape(n_rows, *self.shape(n_times), *rest)
         if new_times:
@@ -101,8 +117,20 @@ class Layout:
         return block.reshape(n_rows, -1, *rest)[:, self.pairs]
 
 
+def read_numbers_layout(y: Any, allow_nan: bool) -> tuple[Floats, Layout]:
+    """The (runs, 1, outputs) values of a y whose columns are outputs."""
+    values = check_numbers(y, "y", allow_nan)
+    if values.ndim > 2:
+        raise ValueError(f"y must have shape (runs,) or (runs, outputs), not {values.shape}.")
+    block, has_outputs = values.reshape(len(values), 1, -1), values.ndim == 2
+    names = name_outputs(y, block.shape[2], numbered=has_outputs)
+    _require_no_failed_runs(block, y)
+    return block, Layout(TimeAxis("numbers"), np.arange(1), names, False, has_outputs)
+
+
 def read_wide(y: Any, times: Any) -> tuple[Floats, Layout]:
     """The (runs, times, outputs) values of a wide table, with NaN for missing cells."""
+    y = as_pandas(y)
     values = check_numbers(y, "y", allow_nan=True)
     if values.ndim > 3:
         raise ValueError(f"y must be (runs, times) or (runs, times, outputs), not {values.shape}.")
@@ -115,74 +143,66 @@ def read_wide(y: Any, times: Any) -> tuple[Floats, Layout]:
     if isinstance(y, pd.DataFrame) and y.columns.nlevels > 1:
         values, labels, names, pairs = _unstack_pairs(values[:, :, 0], y.columns)
         has_outputs = True
-    elif isinstance(y, pd.DataFrame) and (y.shape[1] > 1 or read_labels(y.columns) is not None):
+    elif isinstance(y, pd.DataFrame) and times is None and (y.shape[1] > 1 or labels_times(y)):
         labels = y.columns
 
     name = "The column labels of y" if times is None else "times"
     labels = labels if times is None else times
     axis = time_axis(labels, name, _ADVICE)
-    numbers = axis(labels, name)
+    numbers, labels = axis(labels, name), axis.labels(labels, name)
     if len(numbers) != values.shape[1]:
         raise ValueError(f"times has {len(numbers)} values, but y has {values.shape[1]} times.")
-    repeated = pd.Index(numbers).duplicated()
-    if repeated.any():
-        raise ValueError(f"{name} repeat: {listed(read_labels(labels)[repeated])}. {_ADVICE}")
-    failed = np.flatnonzero(np.isnan(values).all(axis=(1, 2)))
-    if len(failed):
-        rows = y.index[failed] if isinstance(y, pd.DataFrame | pd.Series) else failed
-        raise ValueError(f"y contains only NaN in rows {listed(rows)}. Drop or rerun these runs.")
-    return values, Layout(axis, read_labels(labels), names, has_times, has_outputs, pairs)
+    if labels.has_duplicates:
+        raise ValueError(f"{name} repeat: {listed(labels[labels.duplicated()])}. {_ADVICE}")
+    _require_no_failed_runs(values, y)
+    return values, Layout(axis, labels.values, names, has_times, has_outputs, pairs)
 
 
-def read_responses(Y: Any, times: Any = None, name: str = "Y") -> tuple[Floats, Responses]:
-    """Finite values of shape (runs, *shape), and their labels, read as the GP reads them.
-
-    Columns that are not labelled by times, with no `times`, are outputs.
-    """
-    values = check_numbers(Y, name)
-    columns = Y.columns if isinstance(Y, pd.DataFrame) else None
-    timed = columns is not None and (columns.nlevels > 1 or read_labels(columns) is not None)
-    if values.ndim == 2 and times is None and not timed:
-        return values, Responses(values.shape[1:], None, name_outputs(Y, values.shape[1], True))
-    values, layout = read_wide(Y, times)
-    return values.reshape(len(values), *layout.responses().shape), layout.responses()
-
-
-def read_long(X: Any, y: Any, time_column: Any) -> tuple[Floats, Layout]:
-    """The (rows, 1, outputs) values of a long table."""
-    table = as_table(X)
-    position = find_time_column(table, time_column)
-    if table.shape[1] < 2:
+def read_long(X: pd.DataFrame, y: Any, time_column: Any) -> tuple[Floats, Floats, Layout]:
+    """The (rows, 1, outputs) values of a long table, and the time of each row."""
+    position = find_time_column(X, time_column)
+    if X.shape[1] < 2:
         raise ValueError("X has 1 feature(s), the time column, and needs an input beside it.")
-    labels = table.iloc[:, position]
-    axis = time_axis(labels, "The values of the time column", "Convert them first.")
+    given, name = X.iloc[:, position], "The time column"
+    axis = time_axis(given, "The values of the time column", "Convert them first.")
     values = check_numbers(y, "y", allow_nan=True)
     if values.ndim > 2:
         raise ValueError(f"With time_column, y is (rows,) or (rows, outputs), not {values.shape}.")
-    block = values.reshape(len(values), 1, -1)
+    block, times = values.reshape(len(values), 1, -1), axis(given, name)
+    merged = merge_round_off(times)
+    exact = np.flatnonzero(times == merged)
+    labels = axis.labels(given, name)[exact[np.unique(times[exact], return_index=True)[1]]]
     names = name_outputs(y, block.shape[2])
-    distinct = np.unique(read_labels(labels))
-    return block, Layout(axis, distinct, names, True, values.ndim == 2, None, position)
+    return (
+        block,
+        merged,
+        Layout(axis, labels.values, names, True, values.ndim == 2, None, position),
+    )
 
 
-def split_time(
-    estimator: BaseEstimator, X: Any, layout: Layout, reset: bool, needs_time: bool = True
-) -> tuple[Floats, Floats]:
-    """The checked inputs of a long table, and the time of each row."""
-    table, position = as_table(X), cast(int, layout.time_position)
-    if not needs_time and table.shape[1] == estimator.n_features_in_ - 1:
-        names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
-        table.insert(position, names[position], 0.0, allow_duplicates=True)
-    elif table.shape[1] > position and (reset or _has_fitted_columns(estimator, table)):
-        times = layout.axis(table.iloc[:, position], "The time column") if needs_time else 0.0
-        table.isetitem(position, times)
-    values = check_inputs(estimator, table if isinstance(X, pd.DataFrame) else table.values, reset)
-    return np.delete(values, position, axis=1), values[:, position]
+def labels_times(y: Any) -> bool:
+    """Whether `y` is a table whose columns are times or (output, time) pairs."""
+    return isinstance(y, pd.DataFrame) and (
+        y.columns.nlevels > 1 or read_labels(y.columns) is not None
+    )
 
 
-def _has_fitted_columns(estimator: BaseEstimator, table: pd.DataFrame) -> bool:
-    named = hasattr(estimator, "feature_names_in_") and table.columns.dtype.kind != "i"
-    return not named or list(table.columns) == list(estimator.feature_names_in_)
+def read_responses(Y: Any, times: Any = None, name: str = "Y") -> tuple[Floats, Responses]:
+    """Finite values of shape (runs, *shape), and their labels.
+
+    Columns that are not labelled by times, with no `times`, are outputs.
+    """
+    Y = as_pandas(Y)
+    are_outputs = check_numbers(Y, name).ndim == 2 and times is None and not labels_times(Y)
+    values, layout = read_numbers_layout(Y, False) if are_outputs else read_wide(Y, times)
+    return values.reshape(len(values), *layout.responses().shape), layout.responses()
+
+
+def _require_no_failed_runs(values: Floats, y: Any) -> None:
+    if len(failed := np.flatnonzero(np.isnan(values).all(axis=(1, 2)))):
+        raise ValueError(
+            f"y contains only NaN in rows {row_labels(y, failed)}. Drop or rerun these runs."
+        )
 
 
 def name_outputs(y: Any, count: int, numbered: bool = False) -> list[str]:

@@ -7,8 +7,9 @@ import numpy as np
 from .._utils.arrays import is_constant
 from .._utils.limits import FEWEST_TO_RESAMPLE, require_cells, require_scattered
 from .._utils.typing import Bools, Floats, Ints
-from .resampling import resample
-from .transforms import Transform
+from .resampling import at_visits, resample
+from .times import merge_round_off
+from .transforms import Link
 
 _LEAST_FILLED = 0.25
 _FEWEST_IN_ORDER = 5  # shuffled rows rise for two rows at a time, on average
@@ -18,30 +19,52 @@ _FEWEST_IN_ORDER = 5  # shuffled rows rise for two rows at a time, on average
 class Runs:
     """One row for each run, sorted by design point. NaN marks a missing cell."""
 
-    design: Ints  # (runs,)
+    points: Floats  # (n, inputs) every design point of the fit, in the inputs' units
+    design: Ints  # (runs,) positions among them
+    weights: Floats  # (runs,)
     times: Floats  # (times,) increasing
     values: Floats  # (runs, times)
     linked: bool = True  # false if a row only gathers replicates that may come from several runs
     finals: Floats | None = None  # (runs,) the last values, if the table is interpolated
 
+    def select(self, rows: Bools) -> "Runs":
+        """Some of the runs, at the times that they have."""
+        columns = ~np.isnan(self.values[rows]).all(axis=0)
+        table = self.values[rows][:, columns]
+        return Runs(
+            self.points,
+            self.design[rows],
+            self.weights[rows],
+            self.times[columns],
+            table,
+            self.linked,
+        )
 
-def wide_runs(design: Ints, times: Floats, values: Floats) -> Runs:
+    def linked_by(self, link: Link) -> "Runs":
+        """The runs on the fitted scale."""
+        return replace(self, values=link.forward(self.values))
+
+
+def wide_runs(points: Floats, design: Ints, weights: Floats, times: Floats, values: Floats) -> Runs:
     """From a (runs, times) table."""
     seen = ~np.isnan(values)
     rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))
     rows = rows[np.argsort(design[rows], stable=True)]
     columns = columns[np.argsort(times[columns])]
-    values = values[np.ix_(rows, columns)]
-    if is_grid(~np.isnan(values)):
-        return Runs(design[rows], times[columns], values)
-    run, column = np.nonzero(~np.isnan(values))
-    return _tabulate(design[rows], run, times[columns][column], values[run, column], True)
+    runs = Runs(points, design[rows], weights[rows], times[columns], values[np.ix_(rows, columns)])
+    if not np.isnan(runs.values).any():
+        return runs
+    run, column = np.nonzero(~np.isnan(runs.values))
+    return _tabulate(runs, run, merge_round_off(runs.times)[column], runs.values[run, column])
 
 
-def long_runs(design: Ints, times: Floats, values: Floats) -> Runs:
-    """From one value a row. The order of the rows shows which belong to one run, if anything."""
+def long_runs(points: Floats, design: Ints, weights: Floats, times: Floats, values: Floats) -> Runs:
+    """From one value a row. The order of the rows shows which belong to one run, if anything.
+
+    A run's weight is the mean of its rows'.
+    """
     order = np.argsort(design, stable=True)
-    design, times, values = design[order], times[order], values[order]
+    design, weights, times, values = design[order], weights[order], times[order], values[order]
     occurrence = occurrences(design, times)
     depth = np.zeros(design[-1] + 1, dtype=np.int64)
     np.maximum.at(depth, design, occurrence + 1)
@@ -57,9 +80,10 @@ def long_runs(design: Ints, times: Floats, values: Floats) -> Runs:
     order = np.lexsort([times, run])
     order = order[~np.isnan(values[order])]
     first = _changes(run[order])
-    return _tabulate(
-        design[order][first], np.cumsum(first) - 1, times[order], values[order], linked
-    )
+    run = np.cumsum(first) - 1
+    weights = np.bincount(run, weights[order]) / np.bincount(run)
+    runs = Runs(points, design[order][first], weights, times[:0], values[:0], linked)
+    return _tabulate(runs, run, times[order], values[order])
 
 
 def occurrences(design: Ints, times: Floats) -> Ints:
@@ -71,7 +95,7 @@ def occurrences(design: Ints, times: Floats) -> Ints:
     return counts
 
 
-def settle_ends(runs: Runs, after_end: str, name: str, transform: Transform) -> Runs:
+def settle_ends(runs: Runs, after_end: str, name: str) -> Runs:
     """Apply `after_end` to the runs that stop before the last time."""
     if after_end == "missing" or not np.isnan(runs.values[:, -1]).any():
         return runs
@@ -89,7 +113,7 @@ def settle_ends(runs: Runs, after_end: str, name: str, transform: Transform) -> 
         ended = np.arange(len(runs.times)) > last[:, None]
         return replace(runs, values=np.where(ended, final[:, None], runs.values))
     if early.sum() > 1 and is_constant(final[early]) and not is_constant(runs.values).all():
-        value = transform.back(final[early])[0]
+        value = final[early][0]
         raise ValueError(
             f"{early.sum()} runs of {name!r} stop early, all at the value {value:.6g}. "
             "Pass after_end='last' if a run stays at its last value, as an epidemic stays at 0, "
@@ -138,19 +162,20 @@ def _link_by_final_value(runs: Runs) -> Runs | None:
     return None
 
 
-def _tabulate(design: Ints, run: Ints, times: Floats, values: Floats, linked: bool) -> Runs:
-    """From values sorted by run and time."""
+def _tabulate(runs: Runs, run: Ints, times: Floats, values: Floats) -> Runs:
+    """Fill in the table of `runs`, from values sorted by run and time."""
+    design, sizes = runs.design, np.bincount(run)
+    times, values = at_visits(sizes, times, values)
     grid, column = np.unique(times, return_inverse=True)
-    sizes, last = np.bincount(run), np.full(design[-1] + 1, -1)
+    last = np.full(design[-1] + 1, -1)
     np.maximum.at(last, design[run], column)
     n_cells = len(np.unique(design[run] * len(grid) + column))
     if not fills_grid(n_cells, last):
         if np.median(sizes) >= FEWEST_TO_RESAMPLE:
-            return Runs(
-                design, *resample(sizes, times, values), linked, values[np.cumsum(sizes) - 1]
-            )
+            grid, table = resample(sizes, times, values)
+            return replace(runs, times=grid, values=table, finals=values[np.cumsum(sizes) - 1])
         require_scattered(n_cells)
     require_cells(len(design), len(grid))
     table = np.full((len(design), len(grid)), np.nan)
     table[run, column] = values
-    return Runs(design, grid, table, linked)
+    return replace(runs, times=grid, values=table)

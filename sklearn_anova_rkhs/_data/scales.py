@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.compile import compiled
 from .._utils.typing import Floats
 
 _BENDS = 10.0 ** np.arange(1, 12.1, 0.25)
@@ -25,17 +26,41 @@ class InputScale:
     bend: float = 0.0
 
     def __call__(self, values: Floats) -> Floats:
-        return to_unit(values, self.low, self.width, self.bend)
+        numbers = np.array([1.0, self.low, self.width, self.bend])
+        return to_unit(numbers, np.array(values, dtype=np.float64).reshape(-1, 1)).reshape(
+            np.shape(values)
+        )
 
 
-def to_unit(values: Any, low: float, width: float, bend: float) -> Any:
-    """The formula of `InputScale`, on plain numbers so that numba can compile it too."""
-    share = (values - low) / width
+def pack_scales(scales: list[InputScale]) -> Floats:
+    """The number of inputs, then the three numbers of each scale."""
+    return np.append(len(scales), [(scale.low, scale.width, scale.bend) for scale in scales])
+
+
+@compiled
+def _unit_value(scales: Any, a: int, x: float) -> float:
+    share, bend = (x - scales[3 * a + 1]) / scales[3 * a + 2], scales[3 * a + 3]
     if bend == 0:
         return share
     bent = bend * share if bend > 0 else bend * (share - 1)
-    unit = (np.log1p(np.maximum(bent, 0.0)) + np.minimum(bent, 0.0)) / np.log1p(abs(bend))
+    unit = (np.log1p(bent) if bent > 0 else bent) / np.log1p(abs(bend))
     return unit if bend > 0 else 1 - unit
+
+
+@compiled
+def to_unit(scales: Floats, X: Floats) -> Floats:
+    """Each column of `X` on its packed scale."""
+    unit = np.empty_like(X)
+    for i in range(len(X)):
+        for a in range(X.shape[1]):
+            unit[i, a] = _unit_value(scales, a, X[i, a])
+    return unit
+
+
+def unit_step(scales: Any, x: Any, unit: Any) -> None:
+    """`to_unit` of one point, as a step of a program."""
+    for a in range(int(scales[0])):
+        unit[a] = _unit_value(scales, a, x[a])
 
 
 def choose_scale(values: Floats) -> InputScale:

@@ -1,82 +1,123 @@
-"""Checks on users' data, with errors that name the rows and columns at fault."""
+"""Users' tables as arrays of numbers, with errors that name the rows and columns at fault."""
 
 from typing import Any
 
+import narwhals.stable.v1 as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from .._utils.messages import listed
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Ints
+
+
+def as_pandas(data: Any) -> Any:
+    """A table or column of any library as pandas', and masked cells as NaN. The rest is kept."""
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
+    if isinstance(data, np.ndarray | pd.DataFrame | pd.Series | pd.Index):
+        return data
+    found = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(found, nw.LazyFrame):
+        found = found.collect()
+    if isinstance(found, nw.DataFrame):
+        return pd.DataFrame({name: _pandas_column(found[name]) for name in found.columns})
+    return _pandas_column(found) if isinstance(found, nw.Series) else data
+
+
+def _pandas_column(column: Any) -> pd.Series:
+    """Through NumPy, since the libraries' own conversions need pyarrow."""
+    name = column.name or None
+    if column.dtype in (nw.Categorical, nw.Enum):
+        ordered = nw.is_ordered_categorical(column)
+        levels = column.cat.get_categories().to_list() if ordered else None
+        return pd.Series(pd.Categorical(column.to_list(), levels, ordered), name=name)
+    if zone := getattr(column.dtype, "time_zone", None):
+        instants = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.Series(instants, name=name).dt.tz_localize("UTC").dt.tz_convert(zone)
+    return pd.Series(column.to_numpy(), name=name)
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """`X` as a table whose columns can be replaced without changing the caller's."""
+    X = as_pandas(X)
+    if np.ndim(X) != 2:
+        raise ValueError(f"X must have rows and columns, not shape {np.shape(X)}.")
+    return pd.DataFrame(X).copy(deep=False)
+
+
+def may_hold_text(data: Any) -> bool:
+    """Whether `data` is a table or column that is not plainly numbers."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return any(dtype.kind not in "iufc" for dtype in np.ravel(np.array(data.dtypes, object)))
+    if not isinstance(data, list | tuple | np.ndarray):
+        return False
+    return np.asarray(data).dtype.kind in "OUSb" and np.ndim(data) in (1, 2)
+
+
+def unread_text(column: pd.Series) -> pd.Series:
+    """The distinct texts in a column that are not numbers."""
+    if column.dtype.kind in "biufc":
+        return pd.Series([], dtype=object)
+    texts = pd.Series([*dict.fromkeys(v for v in column if isinstance(v, str))], dtype=object)
+    return texts[pd.to_numeric(texts, errors="coerce").isna()]
 
 
 def require_numbers(data: Any, name: str) -> None:
     """Raise if a column holds text or dates that are not plain numbers."""
-    if not isinstance(data, pd.DataFrame | pd.Series):
-        if not isinstance(data, list | tuple | np.ndarray):
-            return
-        data = np.asarray(data)
-        if data.dtype.kind not in "OUS" or data.ndim not in (1, 2):
-            return
     faults = []
-    for label, column in pd.DataFrame(data).items():
+    for label, column in pd.DataFrame(data).items() if may_hold_text(data) else ():
         if column.dtype.kind in "mM":
             faults.append(f"{label!r} (dates or durations)")
-        elif column.dtype.kind not in "biufc":
-            text = pd.Series([value for value in column if isinstance(value, str)], dtype=object)
-            unread = text[pd.to_numeric(text, errors="coerce").isna()]
-            if len(unread):
-                faults.append(f"{label!r} (such as {unread.iloc[0]!r})")
+        elif len(unread := unread_text(column)):
+            faults.append(f"{label!r} (such as {unread.iloc[0]!r})")
     if faults:
         raise ValueError(
-            f"{name} has columns that are not numbers: {listed(faults)}. Encode or drop text, "
-            "and read decimal commas with pandas.read_csv(..., decimal=',')."
+            f"{name} has columns that are not numbers: {listed(faults)}. Mend or drop the text, "
+            "read decimal commas with pandas.read_csv(..., decimal=','), and give an input of "
+            "categories the dtype 'category'."
         )
 
 
-def require_finite(values: Floats, name: str, source: Any = None, allow_nan: bool = False) -> None:
-    """Raise if a row holds NaN or inf. Rows are named by the index of `source`, if it has one."""
-    bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
-    if bad.any():
-        rows = np.flatnonzero(bad.reshape(len(values), -1).any(axis=1))
-        labels = source.index[rows] if isinstance(source, pd.DataFrame | pd.Series) else rows
-        raise ValueError(
-            f"{name} contains {'inf' if allow_nan else 'NaN or inf'} in rows {listed(labels)}. "
-            "Drop or rerun these runs."
-        )
+def row_labels(source: Any, rows: Ints) -> str:
+    """Some rows for a message: by the index of `source`, if it has one."""
+    return listed(source.index[rows] if isinstance(source, pd.DataFrame | pd.Series) else rows)
 
 
-def check_numbers(data: ArrayLike, name: str, allow_nan: bool = False) -> Floats:
+def check_numbers(data: Any, name: str, allow_nan: bool = False, matrix: bool = False) -> Floats:
     """`data` as a finite float array with at least one row."""
+    data = as_pandas(data)
     require_numbers(data, name)
     values = check_array(
         data,
         dtype=np.float64,
-        ensure_2d=False,
-        allow_nd=True,
+        order="C" if matrix else None,
+        ensure_2d=matrix,
+        allow_nd=not matrix,
         ensure_all_finite=False,
         input_name=name,
     )
-    require_finite(values, name, data, allow_nan)
+    bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+    if bad.any():
+        rows = np.flatnonzero(bad.reshape(len(values), -1).any(axis=1))
+        raise ValueError(
+            f"{name} contains {'inf' if allow_nan else 'NaN or inf'} in rows "
+            f"{row_labels(data, rows)}. Drop or rerun these runs."
+        )
     return values
 
 
-def check_inputs(estimator: BaseEstimator, X: ArrayLike, reset: bool) -> Floats:
-    """`X` as a finite C-ordered float matrix, with the columns seen in `fit` unless `reset`."""
-    require_numbers(X, "X")
-    if not reset and isinstance(X, pd.DataFrame) and hasattr(estimator, "feature_names_in_"):
-        fitted, given = list(estimator.feature_names_in_), list(X.columns)
-        if given != fitted and len(given) == len(fitted) and set(given) == set(fitted):
-            moved = [name for name, seen in zip(given, fitted, strict=True) if name != seen]
-            raise ValueError(
-                "The feature names should match those that were passed during fit.\n"
-                "Feature names must be in the same order as they were in fit.\n"
-                f"Out of place: {listed(moved)}. Use X[model.feature_names_in_]."
-            )
-    values = validate_data(
-        estimator, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
-    )
-    require_finite(values, "X", X)
-    return values
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Weights as numbers of runs. Those that are not whole are relative: their median is one run."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_numbers(sample_weight, "sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight is negative in row {weights.argmin()}.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least one must be non-zero.")
+    return weights / np.median(weights[weights > 0]) if (weights % 1).any() else weights.copy()

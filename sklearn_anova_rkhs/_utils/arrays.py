@@ -34,3 +34,12 @@ def unit_ranks(values: Floats) -> Floats:
     """Each column's ranks, centred and of length 1; zeros if it is constant."""
     ranks = rankdata(np.ascontiguousarray(values.T), axis=1).T - (len(values) + 1) / 2
     return ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-300)
+
+
+def cholesky_root(correlation: Floats) -> Floats:
+    """The lower factor of a correlation matrix, with as little on its diagonal as it takes."""
+    for jitter in 10.0 ** np.arange(-10, 3):
+        factor, failed = lapack.dpotrf(correlation + jitter * np.eye(len(correlation)), lower=True)
+        if not failed:
+            break
+    return factor / np.sqrt(1 + jitter)

@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 
+MOST_INPUTS = 500
+MOST_OUTPUTS = 200
+MOST_VALUES = 50_000_000  # rows x inputs
 MOST_DESIGNS = 4000
 MOST_PAIRS = 50_000_000  # outputs x design points^2
 MOST_CELLS = 30_000_000
 MOST_SCATTERED = 5000
-MOST_SAMPLED = 5000
 FEWEST_TO_RESAMPLE = 12
+
+
+def require_inputs(X: Any) -> None:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if len(shape) == 2 and shape[1] > MOST_INPUTS:
+        raise ValueError(f"X has {shape[1]} inputs; the limit is {MOST_INPUTS}. Drop columns of X.")
 
 
 def require_designs(n_designs: int, n_outputs: int) -> None:
@@ -57,9 +65,16 @@ def require_separable_times(n_times: int) -> None:
         )
 
 
-def require_sampled(n_points: int, n_times: int) -> None:
-    if max(n_points, n_times) > MOST_SAMPLED:
+def require_anova_size(x_shape: tuple[int, ...], y_shape: tuple[int, ...], n_obs: Any) -> None:
+    n_rows, n_inputs = x_shape if len(x_shape) == 2 else (0, 0)
+    if len(y_shape) == 2 and y_shape[1] > MOST_OUTPUTS:
         raise ValueError(
-            f"sample_y draws jointly at no more than {MOST_SAMPLED:,} distinct inputs and as many "
-            f"times, not {n_points:,} and {n_times:,}. Pass fewer rows of X at a time."
+            f"y has {y_shape[1]} outputs; the limit is {MOST_OUTPUTS}. Split y, or use "
+            "SpaceTimeGPRegressor if its columns are times."
+        )
+    learnt = min(n_rows, n_obs) if isinstance(n_obs, int | np.integer) else n_rows
+    if learnt * n_inputs > MOST_VALUES:
+        raise ValueError(
+            f"X has {n_rows:,} rows x {n_inputs} inputs; the limit is {MOST_VALUES:,} values. "
+            f"Set n_obs to {MOST_VALUES // n_inputs:,} or less."
         )

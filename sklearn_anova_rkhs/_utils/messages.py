@@ -1,6 +1,10 @@
-"""Lists and choices, as error messages name them."""
+"""Errors and warnings that name their cause."""
 
+import warnings
 from collections.abc import Iterable
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 _MOST_LISTED = 10
@@ -20,3 +24,11 @@ def position_of(key: Any, names: list[str], kind: str) -> int:
     if key in range(len(names)):
         return int(key)
     raise ValueError(f"There is no {kind} {key!r}. Choose from {listed(names)}.")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, on behalf of the nearest caller outside this package."""
+    package = __name__.partition(".")[0]
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    inside = sum(1 for _ in takewhile(lambda name: name.partition(".")[0] == package, modules))
+    warnings.warn(message, category, stacklevel=inside + 1)

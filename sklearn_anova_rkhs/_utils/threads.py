@@ -1,9 +1,12 @@
-"""Keep BLAS on one thread where its matrices are too small to gain from more."""
+"""Spread work over cores: whole fits, and not products too small to gain from it."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
+from joblib import Parallel
 from threadpoolctl import ThreadpoolController
 
 # Finding the loaded libraries takes milliseconds, so it is done once.
@@ -13,3 +16,19 @@ _controller = cache(ThreadpoolController)
 def blas_threads(many: bool) -> AbstractContextManager[Any]:
     """NumPy and SciPy each bring a thread pool; on small products the two only fight."""
     return _controller().limit(limits=None if many else 1, user_api="blas")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How an estimator spreads its fits."""
+
+    n_jobs: int | None
+    prefer: Literal["threads", "processes"]
+    large: bool = False  # whether each fit gains from BLAS threads
+
+    def run(self, tasks: Sequence[Any]) -> list[Any]:
+        """The results of joblib's delayed calls."""
+        if not tasks:
+            return []
+        with blas_threads(many=self.large):
+            return Parallel(self.n_jobs if len(tasks) > 1 else 1, prefer=self.prefer)(tasks)

@@ -9,4 +9,5 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
-Problem: TypeAlias = Mapping[str, Any]
+Problem: TypeAlias = Mapping[Any, Any]
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None

@@ -1,27 +1,29 @@
 """The scikit-learn estimator, and its lasso path."""
 
-from typing import Any, Self
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
-from .._core.product_form import ProductForm
-from .._data.responses import Responses
-from .._data.tables import check_inputs, check_numbers
-from .._utils.threads import blas_threads
-from .._utils.typing import Floats, Problem
+from .._base import Metamodel
+from .._core.folds import Folds, Splits
+from .._core.posterior import Posterior, fit_posterior
+from .._data.responses import Layout, read_numbers_layout
+from .._data.tables import as_pandas, check_numbers
+from .._data.training import TrainingData
+from .._data.transforms import Link, OutputRange, TransformName
+from .._utils.limits import require_anova_size
+from .._utils.options import require_choice
+from .._utils.threads import Workers, blas_threads
+from .._utils.typing import Floats, Problem, Seed
 from ._lasso.path import LEAST_PATH_POINTS, LassoPath, held_out_path
-from ._model.evaluator import Evaluator
-from ._model.fit import fit_output, output_rows
+from ._model.expansion import Expansion
+from ._model.fit import MANY_ROWS, AnovaLearner
 from ._settings import read_mu, read_settings
-from ._training import prepare
 
 
-class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class AnovaRKHSRegressor(Metamodel):
     """Sparse ANOVA-kernel metamodel, whose terms are its own Hoeffding decomposition.
 
     The model is ``f0 + sum_p f_p`` over groups p of inputs, each f_p in the RKHS of a product of
@@ -74,8 +76,12 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         penalty: str = "rkhs",
         gamma: float = 0.0,
         relax: bool = True,
+        input_scale: Literal["auto", "linear"] = "auto",
+        transform: TransformName | None = None,
+        output_range: OutputRange = None,
+        cv: Splits = 5,
         problem: Problem | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.mu = mu
@@ -86,39 +92,13 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.penalty = penalty
         self.gamma = gamma
         self.relax = relax
+        self.input_scale = input_scale
+        self.transform = transform
+        self.output_range = output_range
+        self.cv = cv
         self.problem = problem
         self.random_state = random_state
         self.n_jobs = n_jobs
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to X of shape (rows, inputs) and y of shape (rows,) or (rows, outputs).
-
-        A `sample_weight` of 2 is the same as the row given twice.
-        """
-        training = prepare(self, X, y, sample_weight)
-        options = self.get_params(deep=False)
-        settings = read_settings(options, self.n_features_in_)
-        mus = read_mu(options, len(training.output_names))
-        self._expansions = Parallel(self.n_jobs if len(mus) > 1 else 1)(
-            delayed(fit_output)(training, output, settings, mu) for output, mu in enumerate(mus)
-        )
-        self._evaluator = Evaluator(self._expansions)
-        self._output_names, self._output_shape = training.output_names, training.output_shape
-        self.inputs_ = training.inputs
-        groups = [expansion.groups for expansion in self._expansions]
-        self.groups_ = groups if self._output_shape else groups[0]
-        self.mu_ = self._per_output([expansion.mu for expansion in self._expansions])[()]
-        return self
-
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The mean response, shaped as y was, and with `return_std` its standard deviation."""
-        points = self._check(X)
-        shape = (len(points), *self._output_shape)
-        mean = self._evaluator.batch(points).reshape(shape)
-        if not return_std:
-            return mean
-        deviations = [expansion.deviation(points) for expansion in self._expansions]
-        return mean, np.column_stack(deviations).reshape(shape)
 
     def components(self, X: ArrayLike) -> pd.DataFrame:
         """The Hoeffding terms, which sum to ``predict(X)``.
@@ -126,44 +106,40 @@ class AnovaRKHSRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The columns are "intercept" and then `groups_`, named like "a" and "a:b". If y is 2-D they
         are (output, term) pairs.
         """
-        points = self._check(X)
-        tables = [
-            pd.DataFrame(
-                expansion.components(points),
-                index=X.index if isinstance(X, pd.DataFrame) else None,
-                columns=["intercept", *map(self.inputs_.group_name, expansion.groups)],
+        X = as_pandas(X)
+        points, tables = self._query(X, None).X, []
+        for output in self.posterior_.outputs:
+            expansion = cast(Expansion, output.surface)
+            names = ["intercept", *map(self.inputs_.group_name, expansion.groups)]
+            terms = expansion.components(points) * output.link.unit
+            tables.append(
+                pd.DataFrame(terms, X.index if isinstance(X, pd.DataFrame) else None, names)
             )
-            for expansion in self._expansions
-        ]
-        if not self._output_shape:
+        if not self.posterior_.layout.has_outputs:
             return tables[0]
-        return pd.concat(tables, axis=1, keys=self._output_names, names=["output", "term"])
+        return pd.concat(tables, axis=1, keys=self.output_names_, names=["output", "term"])
 
-    def as_function(self) -> Evaluator:
-        """A function from one point, (inputs,), to (outputs,), for simulation loops."""
-        check_is_fitted(self, "inputs_")
-        return self._evaluator
+    def _check_before_reading(self, X: Any, y: Any) -> None:
+        require_choice("input_scale", self.input_scale, ("auto", "linear"))
+        require_anova_size(getattr(X, "shape", ()), getattr(y, "shape", ()), self.n_obs)
 
-    def product_form(self, times: None = None) -> ProductForm:
-        """The fitted model in the form that `sobol_indices` integrates."""
-        check_is_fitted(self, "inputs_")
-        if times is not None:
-            raise ValueError("AnovaRKHSRegressor has no time axis, so `times` must be None.")
-        expansions = self._expansions
-        return ProductForm(
-            parts=[fit.product_sum(k) for k, fit in enumerate(expansions) if len(fit.terms) > 1],
-            inputs=self.inputs_,
-            responses=Responses(self._output_shape, None, self._output_names),
-            noise_variance=self._per_output([fit.noise * fit.scale**2 for fit in expansions]),
-            cv_r2=self._per_output([fit.cv_r2 for fit in expansions]),
-        )
+    def _read_responses(self, y: Any) -> tuple[Floats, Layout]:
+        return read_numbers_layout(y, allow_nan=False)
 
-    def _check(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "inputs_")
-        return check_inputs(self, X, reset=False)
+    def _learners(self, data: TrainingData) -> list[AnovaLearner]:
+        require_anova_size(data.points.shape, data.values.shape[::2], None)
+        settings = read_settings(self.get_params(), len(data.inputs.names))
+        mus = read_mu(self.get_params(), data.values.shape[2])
+        return [AnovaLearner(data.inputs, settings, mu, self._seed) for mu in mus]
 
-    def _per_output(self, values: list[float]) -> Floats:
-        return np.array(values, dtype=np.float64).reshape(self._output_shape)
+    def _fit_posterior(self, data: TrainingData, links: list[Link], folds: Folds) -> Posterior:
+        workers = Workers(self.n_jobs, "processes", large=len(data.points) > MANY_ROWS)
+        posterior = fit_posterior(data, "missing", links, folds, self._learners(data), workers)
+        expansions = [cast(Expansion, output.surface) for output in posterior.outputs]
+        groups, mus = [one.groups for one in expansions], np.array([one.mu for one in expansions])
+        self.groups_: list[Any] = groups if data.layout.has_outputs else groups[0]
+        self.mu_: Any = mus if data.layout.has_outputs else mus[0]
+        return posterior
 
 
 def anova_rkhs_path(
@@ -187,11 +163,12 @@ def anova_rkhs_path(
         Those of `AnovaRKHSRegressor`.
     """
     estimator = AnovaRKHSRegressor(**options)
-    training = prepare(estimator, X, y, sample_weight)
-    settings = read_settings(estimator.get_params(deep=False), estimator.n_features_in_)
-    if training.Y.shape[1] != 1:
-        raise ValueError(f"A path follows one output, but y has {training.Y.shape[1]}.")
-    if len(training.X) < LEAST_PATH_POINTS or not training.Y.any():
+    data, links = estimator._prepare(as_pandas(X), as_pandas(y), sample_weight)
+    if len(links) != 1:
+        raise ValueError(f"A path follows one output, but y has {len(links)}.")
+    (learner,) = estimator._learners(data)
+    rows = learner.standard_rows(data.runs(0, "missing").linked_by(links[0]))[0]
+    if len(rows) < LEAST_PATH_POINTS or not rows.y.any():
         raise ValueError(
             f"A path needs at least {LEAST_PATH_POINTS} distinct rows, and a y that varies."
         )
@@ -199,4 +176,4 @@ def anova_rkhs_path(
     if grid is not None and grid[-1] < 0:
         raise ValueError(f"mus must be >= 0, not {grid[-1]}.")
     with blas_threads(many=False):
-        return held_out_path(training.inputs, output_rows(training, 0), settings, grid)
+        return held_out_path(data.inputs, rows, learner.settings, grid)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.components import ComponentSettings, fit_components
-from .._core.surface import Fit, blend
 from .._data.cells import Cells, fill_gaps
 from .._data.runs import is_grid, last_seen
-from .._utils.typing import Floats
+from .._utils.typing import Bools, Floats
+from ._blend import Fit, blend
 from ._separable.likelihood import SeparableSettings, fit_separable
 from ._tails import continue_tails
 
@@ -23,6 +23,8 @@ _MOST_FILLED = 1500  # design points, and times, up to which the separable model
 class GPSettings:
     """The estimator's options, checked. `mu` is None when it is to be fitted."""
 
+    nominal: Bools  # (inputs,)
+    model: str = "auto"
     mu: float | None = None
     kernel: str = "auto"
     time_kernel: str = "auto"
@@ -31,7 +33,11 @@ class GPSettings:
 
     @property
     def separable(self) -> bool:
-        return (self.time_kernel, self.trend, self.noise) != ("auto", "time", "auto")
+        return self.model == "separable" or (self.time_kernel, self.trend, self.noise) != (
+            "auto",
+            "time",
+            "auto",
+        )
 
 
 def fit_surface(cells: Cells, run_variance: Floats, settings: GPSettings) -> Fit:
@@ -39,27 +45,34 @@ def fit_surface(cells: Cells, run_variance: Floats, settings: GPSettings) -> Fit
 
     `run_variance` is the smoothed (n, T) variance between replicates, or zeros.
     """
-    seen, counts = cells.seen, np.maximum(cells.counts, 1)
+    seen, counts = cells.seen, 1 / cells.inverse_counts
     by_design, by_time = _noise_scales(run_variance)
     noise = np.outer(by_design, by_time) / counts
     if settings.noise == "white":
         noise = 1 / counts
     elif settings.noise == "sample":
         noise = np.where(cells.counts > 1, cells.variance, run_variance) / counts
+    if settings.model == "components" and not is_grid(seen):
+        raise ValueError(
+            "model='components' needs runs that share their times, or have 12 values each. Use "
+            "model='auto'."
+        )
     if len(seen) > 2 and (settings.separable or not is_grid(seen)):
         return _best_separable(cells, noise, settings)
 
     weights = by_design * (seen / counts).sum(axis=1) / seen.sum(axis=1)
-    weights *= run_variance.any() / weights.mean()
+    weights *= (run_variance.any() or np.ptp(weights) > 1e-9) / weights.mean()
     fits, table = [], fill_gaps(cells.mean, cells.times)
     if not seen.all() and len(seen) > 2 and max(seen.shape) <= _MOST_FILLED:
         kernel = "matern52" if settings.kernel == "auto" else settings.kernel
-        filler = SeparableSettings(kernel, "matern52", "time", settings.mu, True, rough=True)
+        filler = SeparableSettings(
+            kernel, "matern52", "time", settings.mu, settings.nominal, True, rough=True
+        )
         separable, table = fit_separable(cells, noise, filler)
         fits.append(separable)
     if last_seen(seen).mean() < 0.99 * (len(cells.times) - 1):
         _, left_out = blend(_component_fits(cells, table, weights, settings), cells.times, seen)
-        table = continue_tails(table, seen, table - left_out.errors)
+        table = continue_tails(table, seen, table - left_out)
     return blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
 
 
@@ -84,12 +97,12 @@ def _component_fits(
         views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
 
     def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
-        chosen = ComponentSettings(settings.kernel, settings.mu, sizes)
+        chosen = ComponentSettings(settings.kernel, settings.mu, settings.nominal, sizes)
         return fit_components(cells.points, cells.times, table, weights, scale, chosen)
 
     fits = [fit(*view) for view in views]
     # A long stretch that is erratic, or that few runs reach, spoils the components of the rest.
-    error = np.min([(left_out.errors**2).mean(axis=0) for _, left_out in fits], axis=0)
+    error = np.min([(left_out**2).mean(axis=0) for _, left_out in fits], axis=0)
     erratic = (error > _ERRATIC * deviation**2) | (cells.seen.mean(axis=0) < _FEW)
     clear = ~erratic & (deviation > 0)
     if erratic.mean() > _FEW and (error < _ERRATIC / 2 * deviation**2)[clear].any():
@@ -107,8 +120,9 @@ def _best_separable(cells: Cells, noise: Floats, settings: GPSettings) -> Fit:
             time_kernel,
             settings.trend,
             settings.mu,
+            settings.nominal,
             settings.noise != "sample",
             rough=False,
         )
         fits.append(fit_separable(cells, noise, chosen)[0])
-    return min(fits, key=lambda fit: np.mean(fit[1].errors[cells.seen] ** 2))
+    return min(fits, key=lambda fit: np.mean(fit[1][cells.seen] ** 2))

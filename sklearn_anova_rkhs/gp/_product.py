@@ -1,97 +1,58 @@
-"""Write a fitted output as a sum of products of one-input functions, for exact Sobol' indices."""
+"""Write kernel expansions as a sum of products of one-input functions, for exact indices."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.random import Generator
-from scipy.linalg import solve, solve_triangular, svd
+from scipy.linalg import solve_triangular, svd
 
-from .._core.product_form import NO_FACTOR, ProductForm, ProductSum
-from .._core.surface import KernelExpansion
+from .._core.kriging import KernelExpansion
+from .._core.product_form import NO_FACTOR, ProductSum, add_product_sums
 from .._data.inputs import Inputs
-from .._data.responses import Layout
 from .._utils.arrays import pivoted_cholesky
-from .._utils.interpolation import linear_at_times
-from .._utils.typing import Floats, Ints
-from ._output import OutputModel
+from .._utils.typing import Floats
 
 _MOST_EXACT_TERMS = 600
 # A large model may be shortened by a thirtieth of its own error, within these shares of its spread.
 _EXACT, _COARSEST = 1e-7, 5e-3
 _PROBES = 384
-_DRAWN_TERMS = 96
 
 
-@dataclass(frozen=True)
-class _Terms:
-    """The kernel functions that stand for one expansion."""
-
-    expansion: KernelExpansion
-    centres: Floats  # (m, inputs)
-    coef: Floats  # (m, q)
-    projection: Floats  # from values at the probes to coefficients of the leading centres
-
-
-def product_form(
-    models: list[OutputModel],
-    inputs: Inputs,
-    layout: Layout,
-    times: Floats,
-    labels: Any,
-    transform: str | None,
-) -> ProductForm:
-    """The mean of every output at `times`, which the user knows by `labels`."""
-    responses = np.arange(len(times) * len(models)).reshape(len(times), -1).T
-    parts = [_product_sum(m, inputs, times, own) for m, own in zip(models, responses, strict=True)]
-    noise = np.column_stack([m.mean_noise(times) for m in models])
-    r2 = np.column_stack([linear_at_times(m.grid, m.cv_r2, times) for m in models])
-    shape = layout.shape(len(times))
-    return ProductForm(
-        parts=[part for part in parts if part is not None],
-        inputs=inputs,
-        responses=layout.responses(labels),
-        noise_variance=noise.reshape(shape),
-        cv_r2=r2.reshape(shape),
-        scale=transform or "original",
+def kernel_product_sum(
+    expansions: list[KernelExpansion], inputs: Inputs, error: Floats
+) -> ProductSum:
+    """`error` is the model's own, at each time of the loadings."""
+    parts, n_inputs = [part for part in expansions if len(part.kernel.inputs)], len(inputs.names)
+    if not parts:
+        return add_product_sums([], n_inputs, len(error))
+    probes, steps = (
+        np.random.default_rng(0).random((_PROBES, n_inputs)),
+        inputs.n_levels[inputs.n_levels > 0],
     )
-
-
-def _product_sum(
-    model: OutputModel, inputs: Inputs, times: Floats, responses: Ints
-) -> ProductSum | None:
-    """The responses at `times` that are not constant; None if there is none."""
-    varies = model.varies(times)
-    times, responses = times[varies], responses[varies]
-    parts = [part for part in model.surface.expansions(times) if len(part.kernel.inputs)]
-    if not parts or not len(times):
-        return None
-    probes = np.random.default_rng(0).random((_PROBES, len(inputs.names)))
+    probes[:, inputs.n_levels > 0] = np.floor(probes[:, inputs.n_levels > 0] * steps) / (steps - 1)
     values = np.sum([p.kernel(probes, p.points) @ p.coef @ p.loadings for p in parts], axis=0)
     values -= values.mean(axis=0)
     deviation = values.std(axis=0)
     is_small = sum(len(part.points) for part in parts) <= _MOST_EXACT_TERMS
-    error = np.sqrt(np.nan_to_num(1 - linear_at_times(model.grid, model.cv_r2, times)))
-    allowed = deviation * np.clip(0 if is_small else error / 30, _EXACT, _COARSEST)
+    allowed = np.clip(0 if is_small else error / 30, _EXACT * deviation, _COARSEST * deviation)
     allowed[allowed == 0] = 1
     directions = _leading_directions(values / allowed)
-    mix = (directions / allowed).T
-    terms = [_choose_terms(part, probes, mix, directions, is_small) for part in parts]
+    mixed = [
+        replace(
+            part, coef=part.coef @ (part.loadings @ (directions / allowed).T), loadings=directions
+        )
+        for part in parts
+    ]
+    parts = mixed if is_small else [_shortened(part, probes) for part in mixed]
 
-    table = np.full((sum(len(t.centres) for t in terms), len(inputs.names)), NO_FACTOR)
-    starts = np.cumsum([0] + [len(t.centres) for t in terms])
-    for start, chosen in zip(starts, terms, strict=False):
-        table[start : start + len(chosen.centres), chosen.expansion.kernel.inputs] = 0
-    table = np.where(table == 0, np.cumsum(table == 0, axis=0) - 1, NO_FACTOR)
-    error_mix = mix * np.sqrt(model.calibration(probes, times).mean(axis=0))[:, None]
+    involves = np.vstack(
+        [np.tile(np.isin(range(n_inputs), p.kernel.inputs), (len(p.points), 1)) for p in parts]
+    )
     return ProductSum(
-        responses=responses,
-        factors=partial(_factors, terms, inputs),
-        terms=table,
-        coef=np.vstack([chosen.coef for chosen in terms]),
-        loadings=directions * allowed,
-        draw_coef=partial(_draw_coef, terms, probes, error_mix),
+        factors=partial(_factors, parts, inputs),
+        terms=np.where(involves, np.cumsum(involves, axis=0) - 1, NO_FACTOR),
+        coef=np.vstack([part.coef for part in parts]),
+        loadings=directions * allowed * (deviation > 0),
     )
 
 
@@ -102,42 +63,25 @@ def _leading_directions(values: Floats) -> Floats:
     return directions[: max(1, np.sum(left_over > 1))]
 
 
-def _choose_terms(
-    part: KernelExpansion, probes: Floats, mix: Floats, directions: Floats, keep_all: bool
-) -> _Terms:
+def _shortened(part: KernelExpansion, probes: Floats) -> KernelExpansion:
     """Integration costs the square of the terms, and a smooth mean needs few of the points."""
     factor, order = pivoted_cholesky(part.kernel(part.points, part.points), 1e-9)
-    centres, coef = part.points[order], (part.coef @ (part.loadings @ mix))[order]
+    centres, coef = part.points[order], part.coef[order]
     cross, rank = part.kernel(probes, centres), factor.shape[1]
     # In the Newton basis, dropping the last functions is interpolating at the first centres.
     basis = solve_triangular(factor[:rank], cross[:, :rank].T, lower=True).T
     newton, target = factor.T @ coef, cross @ coef
-    n_drawn = min(rank, _DRAWN_TERMS)
-    for size in [] if keep_all else [*range(n_drawn, rank, 32), rank]:
-        if ((target - basis[:, :size] @ newton[:size]) @ directions).std(axis=0).max() < 1:
+    for size in [*range(64, rank, 32), rank]:
+        if ((target - basis[:, :size] @ newton[:size]) @ part.loadings).std(axis=0).max() < 1:
             coef = solve_triangular(factor[:size, :size], newton[:size], lower=True, trans="T")
-            break
-    drawn = basis[:, :n_drawn] - basis[:, :n_drawn].mean(axis=0)
-    fitted = solve(drawn.T @ drawn + 1e-8 * np.eye(n_drawn), drawn.T, assume_a="pos")
-    projection = solve_triangular(factor[:n_drawn, :n_drawn], fitted, lower=True, trans="T")
-    return _Terms(part, centres[: len(coef)], coef, projection)
+            return replace(part, points=centres[:size], coef=coef)
+    return part
 
 
-def _factors(terms: list[_Terms], inputs: Inputs, a: int, values: Floats) -> Floats:
+def _factors(parts: list[KernelExpansion], inputs: Inputs, a: int, values: Floats) -> Floats:
     U = np.zeros((len(values), len(inputs.names)))
     U[:, a] = inputs.scales[a](values)
-    kernels = [(t.expansion.kernel, t.centres) for t in terms if a in t.expansion.kernel.inputs]
-    return np.hstack([k.restricted(k.inputs == a)(U, centres) for k, centres in kernels])
-
-
-def _draw_coef(
-    terms: list[_Terms], probes: Floats, mix: Floats, n_draws: int, rng: Generator
-) -> Floats:
-    """Posterior errors are drawn over the whole input range, then fitted by least squares."""
-    draws = []
-    for chosen in terms:
-        errors = chosen.projection @ chosen.expansion.draw_errors(probes, n_draws, rng)
-        coef = np.tile(chosen.coef, (n_draws, 1, 1))
-        coef[:, : len(chosen.projection)] += errors @ (chosen.expansion.error_loadings @ mix)
-        draws.append(coef)
-    return np.concatenate(draws, axis=1)
+    own = [part for part in parts if a in part.kernel.inputs]
+    return np.hstack(
+        [part.kernel.restricted(part.kernel.inputs == a)(U, part.points) for part in own]
+    )

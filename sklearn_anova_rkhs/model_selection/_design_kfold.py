@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
+from .._core.folds import assign_folds
 from .._data.times import design_of_rows
+from .._utils.messages import warn
+from .._utils.options import require_count
 from .._utils.typing import Ints
 
 
@@ -31,8 +32,7 @@ class DesignKFold:
     random_state: Any = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.n_splits, Integral) or self.n_splits < 2:
-            raise ValueError(f"n_splits must be an integer of at least 2, not {self.n_splits!r}.")
+        require_count("n_splits", self.n_splits, 2)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of folds."""
@@ -40,12 +40,16 @@ class DesignKFold:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
         """Yield the positions of the training rows and of the test rows of each fold."""
+        if groups is not None:
+            warn(
+                "DesignKFold ignores `groups`: it groups the rows by their inputs. See GroupKFold."
+            )
         design = design_of_rows(X, self.time_column, sort=True)
         n_points = design.max() + 1
         if n_points < self.n_splits:
             raise ValueError(
                 f"n_splits={self.n_splits} is more than the {n_points} distinct design points."
             )
-        fold = check_random_state(self.random_state).permutation(n_points)[design] % self.n_splits
+        fold = assign_folds(design, self.n_splits, self.random_state)
         for held_out in range(self.n_splits):
             yield np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)

@@ -6,20 +6,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
-from .._data.responses import read_wide
-from .._data.times import as_table, design_of_rows, find_time_column, read_labels
+from .._data.responses import labels_times, read_wide
+from .._data.tables import as_pandas, as_table, check_numbers
+from .._data.times import design_of_rows, read_labels
+from .._study.pipelines import own_estimator, unwrap
 from .._utils.messages import listed
 from .._utils.typing import Floats
-from ..sensitivity._pipelines import unwrap
 from ._panels import add_legend, chosen_outputs, get_axes, literal, place_columns, time_label
 
 _MOST_CURVES = 10
 
 
 class CurveDisplay:
-    """The curves that a `SpaceTimeGPRegressor` predicts at some inputs, each in a band.
+    """The curves that an estimator predicts at some inputs, each in a band.
 
     Parameters
     ----------
@@ -70,7 +70,8 @@ class CurveDisplay:
 
         Parameters
         ----------
-        estimator : fitted SpaceTimeGPRegressor, or a Pipeline or search that ends in one
+        estimator : fitted estimator of this package, or a Pipeline or search that ends in one
+            One that was fitted to numbers has each output drawn as a time.
         X, y : as for `fit`
             With `y`, its runs are drawn too.
         times : array-like, optional
@@ -82,39 +83,53 @@ class CurveDisplay:
             Whether the band is for one new run, or for the mean response.
         ax : Axes, optional
         """
-        chain = unwrap(estimator)
-        model, received = chain.final, X
-        for step in chain.steps:
-            received = step.transform(received)
-        check_is_fitted(model, "outputs_")
-        k = chosen_outputs(model.output_names_, output)[0]
-        table = as_table(received)
-        time_column = None if table.shape[1] == len(model.inputs_.names) else model.time_column
-        curve = design_of_rows(table, time_column, sort=False)
+        model, received = own_estimator(estimator), as_pandas(unwrap(estimator).transform(X))
+        layout, table = model.posterior_.layout, as_table(received)
+        time_column = None if table.shape[1] == len(model.inputs_.names) else layout.time_position
+        curve = design_of_rows(
+            table.set_axis(range(table.shape[1]), axis=1), time_column, sort=False
+        )
         first = np.unique(curve, return_index=True)[1]
         if len(first) > _MOST_CURVES:
             raise ValueError(
                 f"X has {len(first)} distinct design points, and at most {_MOST_CURVES} can be "
                 f"told apart. Pass some of its rows, such as {listed(first[:3])}."
             )
-        times = model.times_ if times is None else read_labels(times)
-        chosen = received.iloc[first] if hasattr(received, "iloc") else np.asarray(received)[first]
+        chosen = (
+            table.iloc[first] if isinstance(received, pd.DataFrame) else np.asarray(received)[first]
+        )
         ends = [(1 - level) / 2, 0.5, (1 + level) / 2]
-        bands = model.predict_quantiles(chosen, ends, times, include_noise)
-        if bands.ndim == 3:  # one output after another
+        if layout.has_times:
+            k, times = chosen_outputs(layout.output_names, output)[0], layout.responses(times).times
+            name, bands = (
+                layout.output_names[k],
+                model.predict_quantiles(chosen, ends, times, include_noise),
+            )
+            fitted_times = layout.labels
+        else:  # each output is one time
+            k, name, bands = 0, "y", model.predict_quantiles(chosen, ends, None, include_noise)
+            if (times := read_labels(layout.output_names if times is None else times)) is None:
+                times = pd.Index(layout.output_names)
+            fitted_times = times
+        if bands.ndim < 4:  # one output after another
             bands = bands.reshape(len(first), -1, len(times), 3).swapaxes(1, 2)
         low, mean, high = np.moveaxis(bands[:, :, k], -1, 0)
 
         runs = []
         if y is not None and time_column is None:
-            values, layout = read_wide(y, model.times)
-            runs = [(c, layout.labels, run[:, k]) for c, run in zip(curve, values, strict=True)]
+            y = as_pandas(y)
+            values, own = read_wide(y, None if labels_times(y) else np.arange(len(fitted_times)))
+            at = (
+                own.labels
+                if labels_times(y) and getattr(model, "times", None) is None
+                else fitted_times
+            )
+            runs = [(c, at, run[:, k]) for c, run in zip(curve, values, strict=True)]
         elif y is not None:
-            row_times = read_labels(table.iloc[:, find_time_column(table, time_column)])
-            values = np.asarray(y, dtype=float).reshape(len(curve), -1)[:, k]
+            row_times = layout.axis.labels(table.iloc[:, time_column], "The time column")
+            values = check_numbers(y, "y", allow_nan=True).reshape(len(curve), -1)[:, k]
             runs = [(c, row_times[curve == c], values[curve == c]) for c in range(len(first))]
         labels = [f"Row {label}" for label in as_table(X).index[first]]
-        name = model.output_names_[k]
         return cls(times, mean, low, high, labels=labels, output_name=name, runs=runs).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

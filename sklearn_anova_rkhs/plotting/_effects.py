@@ -1,33 +1,21 @@
 """Main effects and pair interactions: the metamodel's own Hoeffding terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
-from .._data.inputs import Inputs
+from .._study.subject import Model, examine
 from .._utils.messages import listed, position_of
-from .._utils.typing import Floats
-from ..anova import AnovaRKHSRegressor
-from ._panels import literal
+from .._utils.typing import Problem
+from ..sensitivity._effects import MOST_MARKED_LEVELS, Effect, hoeffding_term, largest_terms
+from ._panels import time_text, with_scale, wrapped
 
 _MOST_PANELS = 6
-_LINE_POINTS, _MAP_POINTS, _MOST_MARKED_LEVELS = 200, 60, 12
-
-
-@dataclass(frozen=True)
-class Effect:
-    """One term on a grid over its one or two inputs."""
-
-    names: list[str]
-    grids: list[Floats]
-    logarithmic: list[bool]
-    values: Floats
 
 
 class EffectsDisplay:
@@ -50,40 +38,60 @@ class EffectsDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: AnovaRKHSRegressor,
+        estimator: Model,
         features: Sequence[Any] | None = None,
         *,
+        problem: Problem | None = None,
         output: int | str | None = None,
+        time: Any = None,
         ax: Axes | Sequence[Axes] | None = None,
     ) -> Self:
-        """Draw terms of a fitted estimator.
+        """Draw terms of a fitted model.
 
         Parameters
         ----------
-        estimator : AnovaRKHSRegressor
-        features : list of inputs and pairs of inputs, by name or position, or None
-            None takes the six largest.
-        output : name or position, needed when there are several outputs
-        ax : Axes or list of Axes, one for each feature
+        estimator : fitted regressor, Pipeline or search, or function
+        features : list of inputs and pairs of inputs, by name or position, optional
+            By default the six largest.
+        problem : mapping, optional
+            The inputs' law, as in `sobol_indices`.
+        output : str or int, optional
+            Needed when there are several outputs.
+        time : number or date, optional
+            For curves. By default the time at which they vary the most.
+        ax : Axes or list of Axes, optional
+            One for each feature.
+
+        Returns
+        -------
+        EffectsDisplay
         """
-        check_is_fitted(estimator, "inputs_")
-        form = estimator.product_form()
-        if output is None and len(form.responses.output_names) > 1:
-            raise ValueError(f"Choose an `output` from {listed(form.responses.output_names)}.")
-        k = position_of(output or 0, form.responses.output_names, "output")
-        kept = estimator.groups_[k] if form.responses.shape else estimator.groups_
+        subject = examine(estimator, problem, original_scale=False)
+        names = subject.responses.output_names
+        if output is None and len(names) > 1:
+            raise ValueError(f"Choose an `output` from {listed(names)}.")
+        response = position_of(output or 0, names, "output")
+        label = with_scale(names[response], subject.scale)
+        if (
+            time is not None
+            and subject.posterior is not None
+            and subject.posterior.layout.has_times
+        ):
+            subject, label = replace(subject, times=[time]), f"{label} at {time}"
+        elif "time" in subject.responses.axes:
+            times = cast(pd.Index, subject.responses.times)
+            sample = subject.evaluate(subject.law.sample(128, np.random.default_rng(0)))
+            at = sample.reshape(128, len(times), -1)[:, :, response].var(axis=0).argmax()
+            at = at if time is None else times.get_loc(time)
+            response, label = at * len(names) + response, f"{label} at {time_text(times[at])}"
         if features is None:
-            groups = [group for group in kept if len(group) <= 2]
+            groups = largest_terms(subject, response, _MOST_PANELS)
         else:
             features = [features] if isinstance(features, str) else features
-            groups = [_group(feature, form.inputs.names) for feature in features]
+            groups = [_group(feature, subject.law.names) for feature in features]
         if not groups:
             raise ValueError("There is no main effect or pair interaction to draw.")
-        effects = [_effect(estimator, k, kept, group) for group in groups]
-        if features is None:
-            effects = sorted(effects, key=lambda effect: -effect.values.std())[:_MOST_PANELS]
-            effects.sort(key=lambda effect: len(effect.names))
-        return cls(effects, form.responses.output_names[k]).plot(ax)
+        return cls([hoeffding_term(subject, response, group) for group in groups], label).plot(ax)
 
     def plot(self, ax: Axes | Sequence[Axes] | None = None) -> Self:
         count = len(self.effects)
@@ -96,20 +104,29 @@ class EffectsDisplay:
         if len(self.axes_) != count:
             raise ValueError(f"There are {count} effects to draw, but {len(self.axes_)} axes.")
         reach = max(np.abs(effect.values).max() for effect in self.effects) or 1.0
-        label = f"effect on {literal(self.output_name)}"
+        label = wrapped(f"effect on {self.output_name}")
         for panel, effect in zip(self.axes_, self.effects, strict=True):
             (_draw_line if len(effect.names) == 1 else _draw_map)(panel, effect, reach, label)
-            for axis, name, log in zip("xy", effect.names, effect.logarithmic, strict=False):
-                panel.set(**{f"{axis}label": literal(name)})
-                if log:
-                    panel.set(**{f"{axis}scale": "log"})
+            for j, axis in enumerate([panel.xaxis, panel.yaxis][: len(effect.names)]):
+                axis.set_label_text(wrapped(effect.names[j]))
+                if effect.logarithmic[j]:
+                    panel.set(**{f"{'xy'[j]}scale": "log"})
+                if (levels := effect.levels[j]) is not None:
+                    axis.set_ticks(
+                        effect.grids[j],
+                        [wrapped(levels[int(code)], 12) for code in effect.grids[j]],
+                    )
         self.figure_ = self.axes_[0].figure
         return self
 
 
 def _draw_line(ax: Axes, effect: Effect, reach: float, label: str) -> None:
     ax.axhline(0, color="0.8", linewidth=0.8)
-    ax.plot(effect.grids[0], effect.values, "o-" if len(effect.values) < _LINE_POINTS else "-")
+    ax.plot(
+        effect.grids[0],
+        effect.values,
+        "o" if effect.levels[0] else "o-" if len(effect.values) <= MOST_MARKED_LEVELS else "-",
+    )
     ax.set(ylabel=label, ylim=(-1.08 * reach, 1.08 * reach))
 
 
@@ -126,30 +143,3 @@ def _group(feature: Any, names: list[str]) -> tuple[int, ...]:
     if len(set(group)) != len(group) or len(group) not in (1, 2):
         raise ValueError(f"A feature is one input or two different inputs, not {feature!r}.")
     return group
-
-
-def _effect(
-    estimator: AnovaRKHSRegressor, output: int, kept: list, group: tuple[int, ...]
-) -> Effect:
-    inputs = estimator.inputs_
-    logarithmic = [bool(inputs.scales[a].bend > 0 and inputs.low[a] > 0) for a in group]
-    size = _LINE_POINTS if len(group) == 1 else _MAP_POINTS
-    grids = [_grid(inputs, a, size, log) for a, log in zip(group, logarithmic, strict=True)]
-    mesh = np.meshgrid(*grids, indexing="ij")
-    values = np.zeros(mesh[0].shape)
-    if (key := tuple(sorted(group))) in kept:
-        X = np.tile(inputs.low, (values.size, 1))
-        X[:, group] = np.reshape(mesh, (len(group), -1)).T
-        terms = estimator.components(
-            pd.DataFrame(X, columns=getattr(estimator, "feature_names_in_", None))
-        )
-        if terms.columns.nlevels > 1:
-            terms = terms[terms.columns.unique(0)[output]]
-        values = terms.iloc[:, 1 + kept.index(key)].to_numpy().reshape(values.shape)
-    return Effect([inputs.names[a] for a in group], grids, logarithmic, values)
-
-
-def _grid(inputs: Inputs, a: int, size: int, logarithmic: bool) -> Floats:
-    if len(inputs.laws[a].nodes) <= _MOST_MARKED_LEVELS:
-        return inputs.laws[a].nodes
-    return (np.geomspace if logarithmic else np.linspace)(inputs.low[a], inputs.high[a], size)

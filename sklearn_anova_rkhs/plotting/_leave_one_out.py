@@ -1,21 +1,24 @@
-"""How a SpaceTimeGPRegressor predicts the design points that it is not shown."""
+"""How an estimator predicts the design points that it is not shown."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
-from sklearn.utils.validation import check_is_fitted
 
+from .._core.validation import held_out_rows
+from .._study.pipelines import own_estimator
+from .._utils.options import require_choice
 from .._utils.typing import Floats
-from ..sensitivity._pipelines import unwrap
 from ._panels import chosen_outputs, get_axes, literal
+
+Kind: TypeAlias = Literal["predicted", "quantiles", "residuals"]
 
 _MOST_DOTS = 5000
 
 
 class LeaveOneOutDisplay:
-    """Leave-one-out predictions against the runs, or their residuals against a normal law.
+    """Held-out predictions against the runs, or their residuals against a normal law.
 
     Parameters
     ----------
@@ -42,26 +45,26 @@ class LeaveOneOutDisplay:
         cls,
         estimator: Any,
         *,
-        kind: str = "predicted",
+        kind: Kind = "predicted",
         output: str | int = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Plot one output of a fitted `SpaceTimeGPRegressor`, or of a Pipeline or search of one."""
-        model = unwrap(estimator).final
-        check_is_fitted(model, "outputs_")
-        k, rows = chosen_outputs(model.output_names_, output)[0], model.held_out_
-        tables = (table[..., k] for table in (rows.observed, rows.mean, rows.residuals))
+        """Plot one output of a fitted estimator, or of a Pipeline or search of one."""
+        model = own_estimator(estimator)
+        k = chosen_outputs(model.output_names_, output)[0]
+        tables = (table[..., k] for table in held_out_rows(model.posterior_, model._data))
         return cls(*tables, output_name=model.output_names_[k]).plot(ax, kind=kind)
 
-    def plot(self, ax: Axes | None = None, *, kind: str = "predicted") -> Self:
+    def plot(self, ax: Axes | None = None, *, kind: Kind = "predicted") -> Self:
         """Draw on `ax`, or on a new figure.
 
         Parameters
         ----------
-        kind : {"predicted", "quantiles"}
-            Predicted against observed values, or a normal quantile plot of the residuals. Dots
-            on the diagonal show right predictions in the first, and right intervals in the second.
+        kind : {"predicted", "quantiles", "residuals"}
+            Predicted against observed values, a normal quantile plot of the residuals, or the
+            residuals against the observed values, where 95% should lie between the dotted lines.
         """
+        require_choice("kind", kind, get_args(Kind))
         if kind == "predicted":
             known = ~np.isnan(self.observed + self.predicted)
             order = np.argsort(self.observed[known])
@@ -72,12 +75,26 @@ class LeaveOneOutDisplay:
             x = ndtri((np.arange(len(y)) + 0.5) / len(y))
             labels = "Normal quantile", "Standardised residual"
         else:
-            raise ValueError(f"kind must be 'predicted' or 'quantiles', not {kind!r}.")
+            known = ~np.isnan(self.residuals)
+            order = np.argsort(self.observed[known])
+            x, y = self.observed[known][order], self.residuals[known][order]
+            labels = "Observed", "Standardised residual"
         shown = np.linspace(0, len(x) - 1, min(len(x), _MOST_DOTS)).astype(np.int64)
         ax = get_axes(ax, (4.6, 4.4))
         self.scatter_ = ax.scatter(x[shown], y[shown], s=7, alpha=0.5, lw=0, rasterized=True)
         middle = np.median(x) if len(x) else 0
-        ax.axline((middle, middle), slope=1, color="0.3", linewidth=0.8)
+        if kind == "residuals":
+            ax.hlines(
+                [-1.96, 0, 1.96],
+                0,
+                1,
+                "0.3",
+                ":",
+                linewidth=0.8,
+                transform=ax.get_yaxis_transform(),
+            )
+        else:
+            ax.axline((middle, middle), slope=1, color="0.3", linewidth=0.8)
         title = "" if self.output_name == "y" else literal(self.output_name)
         ax.set(xlabel=labels[0], ylabel=labels[1], title=title)
         ax.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,8 @@
 """What the Displays share: axes, a panel for each output, and users' text shown as typed."""
 
+import textwrap
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -32,6 +34,21 @@ def get_axes(ax: Axes | None, figsize: tuple[float, float] | None = None) -> Axe
 def literal(text: Any) -> str:
     """`text` for a label or title, which matplotlib would read as mathematics between `$`."""
     return str(text).replace("$", r"\$")
+
+
+def wrapped(text: Any, width: int = 28) -> str:
+    """`literal`, broken into lines so that a long name leaves room for the plot."""
+    return literal(
+        textwrap.fill(str(text), width, max_lines=3, placeholder="…", break_on_hyphens=False)
+    )
+
+
+def with_scale(label: str, scale: str) -> str:
+    return label if scale == "original" else f"{label} ({scale} scale)"
+
+
+def time_text(time: Any) -> str:
+    return f"{time:.4g}" if isinstance(time, Real) else str(time).removesuffix(" 00:00:00")
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], **options: Any) -> Legend:

@@ -17,6 +17,7 @@ from ._panels import (
     name_rows,
     place_columns,
     time_label,
+    with_scale,
 )
 
 if TYPE_CHECKING:
@@ -115,7 +116,9 @@ class SensitivityDisplay:
                 bars.append(panel.barh(y, value, thickness, color=_BAR_COLOURS.get(key, "#56B4E9")))
                 panel.hlines(y, low, high, color="0.1", linewidth=1)
             panel.axvline(0, color="0.3", linewidth=0.8)
-            panel.set_xlabel(_TITLES[keys[0]] if len(keys) == 1 else "Sobol' index")
+            panel.set_xlabel(
+                with_scale(_TITLES[keys[0]] if len(keys) == 1 else "Sobol' index", result.scale)
+            )
             panel.set_xlim(*((-1, 1) if keys == ["PRCC"] else (0, None)))
             panel.spines[["top", "right"]].set_visible(False)
             name_rows(panel, result["names"])
@@ -146,7 +149,7 @@ class SensitivityDisplay:
             panel.set_xlabel(time_label(result.times))
             panel.set_ylim((-1.02, 1.02) if key == "PRCC" else (0, 1.02))
             panel.spines[["top", "right"]].set_visible(False)
-        panels[0].set_ylabel(_TITLES[key])
+        panels[0].set_ylabel(with_scale(_TITLES[key], result.scale))
         labels = [result["names"][a] for a in ranked] + [f"{len(others)} more"] * len(grey[:1])
         add_legend(panels[-1], lines + grey[:1], labels, loc="upper left", bbox_to_anchor=(1, 1))
         return panels
@@ -168,7 +171,9 @@ class SensitivityDisplay:
         for j, panel in enumerate(panels):
             mesh = draw_cells(panel, values[..., j], result, columns, **style)
             panel.set_xlabel(label)
-        panels[0].figure.colorbar(mesh, ax=panels, label=_TITLES[key], aspect=30, pad=0.02)
+        panels[0].figure.colorbar(
+            mesh, ax=panels, label=with_scale(_TITLES[key], result.scale), aspect=30, pad=0.02
+        )
         return panels
 
 

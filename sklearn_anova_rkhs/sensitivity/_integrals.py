@@ -22,7 +22,7 @@ from .._utils.arrays import square_root
 from .._utils.typing import Bools, Floats, Ints
 
 Unit: TypeAlias = tuple[int, ...]  # inputs that get one index between them
-Effect: TypeAlias = tuple[Unit, ...]  # the interaction of these units alone
+Interaction: TypeAlias = tuple[Unit, ...]  # the interaction of these units alone
 
 _BLOCK_ROWS = 64
 _HIDDEN = 2e-15
@@ -71,21 +71,19 @@ def integrate(
     moments: FactorMoments,
     coef: Floats,
     loadings: Floats,
-    effects: Sequence[Effect],
+    effects: Sequence[Interaction],
     partition: Sequence[Unit] = (),
 ) -> Floats:
     """The variance of each effect; then, given a `partition`, each unit's total and the whole.
 
-    `coef` is (draws, m, q), `loadings` is (q, k), and the result is (draws, variances, k).
+    `coef` is (m, q), `loadings` is (q, k), and the result is (variances, k).
     """
-    n_draws, n_terms, q = coef.shape
-    k = loadings.shape[1]
-    by_response = response_cost(n_terms, k) <= component_cost(n_terms, q, k)
-    coef = coef.transpose(1, 0, 2)[moments.order]
-    if by_response:
-        coef = (coef.reshape(-1, q) @ loadings).reshape(n_terms, n_draws, k)
+    n_terms, q = coef.shape
+    k, coef = loadings.shape[1], coef[moments.order]
+    by_response = k <= q + 4.0 * q**2 * (n_terms + k) / (n_terms * (n_terms + 4 * _BLOCK_ROWS) or 1)
+    coef = coef @ loadings if by_response else coef
     n_variances = len(effects) + len(partition) + bool(partition)
-    sums = np.zeros((n_draws, n_variances, k) if by_response else (n_draws, n_variances, q, q))
+    sums = np.zeros((n_variances, k) if by_response else (n_variances, q, q))
 
     units = list(dict.fromkeys(unit for effect in effects for unit in effect))
     holds = _membership(units, range(moments.terms.shape[1]))
@@ -94,28 +92,15 @@ def integrate(
         block = _Block(moments, start)
         if not len(block.columns):
             continue
-        left, right = coef[block.rows], coef[block.columns].reshape(len(block.columns), -1)
+        left, right = coef[block.rows], coef[block.columns]
         touched = moments.varies[block.rows] @ holds.T > 0
         present = np.flatnonzero((touched @ needs.T == needs.sum(axis=1)).any(axis=0))
         for position, matrix in block.matrices(effects, present, partition):
-            product = (matrix @ right).reshape(left.shape)
-            if by_response:
-                sums[:, position] += np.einsum("idk,idk->dk", left, product)
-            else:
-                sums[:, position] += left.transpose(1, 2, 0) @ product.transpose(1, 0, 2)
-    if by_response:
-        return sums
-    return np.stack([np.einsum("vqk,qk->vk", gram @ loadings, loadings) for gram in sums])
-
-
-def response_cost(n_terms: int, k: int) -> float:
-    """Operations for one variance of one draw, taken response by response."""
-    return n_terms * (n_terms + 4.0 * _BLOCK_ROWS) * k
-
-
-def component_cost(n_terms: int, q: int, k: int) -> float:
-    """The same, through the covariances of the q components."""
-    return response_cost(n_terms, q) + 4.0 * q**2 * (n_terms + k)
+            product = matrix @ right
+            sums[position] += (
+                np.einsum("ik,ik->k", left, product) if by_response else left.T @ product
+            )
+    return sums if by_response else np.einsum("vqk,qk->vk", sums @ loadings, loadings)
 
 
 def _membership(sets: Sequence[tuple], members: Sequence) -> Floats:
@@ -144,7 +129,7 @@ class _Block:
         self._covariances: dict[Unit, Floats] = {}
 
     def matrices(
-        self, effects: Sequence[Effect], present: Ints, partition: Sequence[Unit]
+        self, effects: Sequence[Interaction], present: Ints, partition: Sequence[Unit]
     ) -> Iterator[tuple[int, Floats]]:
         for position in present.tolist():
             effect = effects[position]

@@ -8,12 +8,14 @@ same is then done inside u, for more columns. With four levels, 128 runs hold 41
 
 from itertools import product
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from scipy.stats import qmc
 
-from .._data.problems import check_problem, quantiles
+from .._data.problems import read_problem
+from .._data.salib_problems import is_salib
 from .._utils.typing import Floats, Ints, Problem
 
 MOST_RUNS = 16_384
@@ -24,7 +26,7 @@ _TAIL = 0.025  # of an unbounded law, left beyond each outer level
 
 def orthogonal_array(
     problem: Problem | int, n_runs: int | None = None, *, n_levels: int = 4, random_state: Any = 0
-) -> Floats | Ints:
+) -> Floats | Ints | pd.DataFrame:
     """A design in which any two inputs take every pair of their levels equally often.
 
     Parameters
@@ -46,8 +48,8 @@ def orthogonal_array(
     ndarray of shape (n_runs, inputs)
         In the problem's units or, given a number of inputs, the levels 0, 1, 2, ...
     """
-    checked = None if isinstance(problem, Integral | int) else check_problem(problem)
-    n_inputs: Any = problem if checked is None else checked["num_vars"]
+    checked = None if isinstance(problem, Integral | int) else read_problem(problem)
+    n_inputs: Any = problem if checked is None else len(checked.names)
     if not 1 <= n_inputs <= MOST_INPUTS:
         raise ValueError(f"The number of inputs must be from 1 to {MOST_INPUTS}, not {n_inputs}.")
     prime, width = _prime_power(n_levels)
@@ -64,8 +66,15 @@ def orthogonal_array(
         designs.sort(key=lambda levels: qmc.discrepancy((levels + 0.5) / n_levels))
     if checked is None:
         return designs[0]
-    tails = _TAIL * np.isin(checked["dists"], ["norm", "lognorm", "weibull"])
-    return quantiles(checked, tails + (1 - 2 * tails) * designs[0] / (n_levels - 1))
+    with np.errstate(all="ignore"):
+        tails = _TAIL * ~np.isfinite(
+            checked.quantiles(np.repeat([[0.0], [1.0]], n_inputs, axis=1))
+        ).all(axis=0)
+    levels = tails + (1 - 2 * tails) * designs[0] / (n_levels - 1)
+    # A listed law takes the middles of equal shares, so that as many levels as values hold each once.
+    is_listed = [law.distribution is None for law in checked.marginals]
+    design = checked.quantiles(np.where(is_listed, (designs[0] + 0.5) / n_levels, levels))
+    return design if is_salib(cast(Problem, problem)) else checked.table(design)
 
 
 def _prime_power(n_levels: int) -> tuple[int, int]:

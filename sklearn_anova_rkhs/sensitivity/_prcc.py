@@ -3,19 +3,18 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtr
+from scipy.special import betainc, ndtri, stdtr
+from sklearn.utils import check_consistent_length
 
-from .._data.inputs import check_problem_names
-from .._data.problems import check_problem
+from .._data.categories import encode_inputs
+from .._data.problems import data_law, read_problem
 from .._data.responses import Responses, read_responses
-from .._data.tables import check_numbers
+from .._data.tables import as_pandas
 from .._utils.arrays import is_constant, unit_ranks
-from .._utils.messages import listed
+from .._utils.messages import listed, warn
 from .._utils.typing import Floats, Problem
 from ._results import SensitivityResult
-from ._trust import warn
 
 MOST_INPUTS = 5000
 _BLOCK_VALUES = 1_000_000
@@ -43,14 +42,21 @@ class PRCCResult(SensitivityResult):
         self.responses, self.degrees_of_freedom = responses, freedom
         with np.errstate(divide="ignore"):
             t = np.abs(r) * np.sqrt(freedom / (1 - r**2))
-            z, reach = np.arctanh(r), ndtri(0.975) / np.sqrt(max(freedom - 1, 1e-6))
-        low, high = self.interval = np.tanh(z - reach), np.tanh(z + reach)
-        self.update(
-            names=names,
-            PRCC=r,
-            PRCC_conf=np.maximum(high - r, r - low),
-            p_value=2 * stdtr(freedom, -t),
+        self.update(names=names, PRCC=r, PRCC_conf=r, p_value=2 * stdtr(freedom, -t))
+        self.set_level(0.95)
+
+    def set_level(self, level: float) -> None:
+        """Make `interval` and "PRCC_conf" those of another confidence level."""
+        r, reach = (
+            self["PRCC"],
+            ndtri((1 + level) / 2) / np.sqrt(max(self.degrees_of_freedom - 1, 1e-6)),
         )
+        with np.errstate(divide="ignore"):
+            low, high = self.interval = (
+                np.tanh(np.arctanh(r) - reach),
+                np.tanh(np.arctanh(r) + reach),
+            )
+        self["PRCC_conf"] = np.maximum(high - r, r - low)
 
 
 def prcc(
@@ -107,19 +113,47 @@ def prcc(
         size = np.hypot(own, rest)
         r[np.ix_(varies, chosen)] = own / np.where(size > _ROUND_OFF, size, np.inf)
     if constant.any():
-        warn([f"Constant responses have NaN PRCC: {responses.describe(constant)}."])
+        warn(f"Constant responses have NaN PRCC: {responses.describe(constant)}.")
     return PRCCResult(names, r.reshape(len(names), *responses.shape), freedom, responses)
 
 
-def _read_inputs(X: ArrayLike, problem: Problem | None) -> tuple[Floats, list[str]]:
-    inputs = check_numbers(X, "X")
-    if inputs.ndim != 2:
-        raise ValueError(f"X must have shape (runs, inputs), not {inputs.shape}.")
-    named = isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
-    columns = [str(name) for name in pd.DataFrame(X).columns] if named else None
-    if problem is not None:
-        return inputs, check_problem_names(check_problem(problem), columns, inputs.shape[1])
-    return inputs, columns or [f"x{a}" for a in range(inputs.shape[1])]
+def group_prcc(X: ArrayLike, Y: ArrayLike, problem: Problem) -> PRCCResult:
+    """The multiple partial correlation of each of the problem's groups, with an F-test."""
+    inputs, values, responses = _read_inputs(X, problem)[0], *read_responses(Y)
+    check_consistent_length(inputs, values)
+    ranks, targets = unit_ranks(inputs), unit_ranks(values.reshape(len(values), -1))
+    coef, _, rank, _ = np.linalg.lstsq(ranks, targets)
+    left, dof = np.sum((targets - ranks @ coef) ** 2, axis=0), len(inputs) - int(rank) - 1
+    if dof < 1:
+        raise ValueError(f"PRCC needs more rows than inputs, but X has {len(inputs)}.")
+    units, r, p = read_problem(problem).units, [], []
+    for unit in units.values():
+        others = np.delete(ranks, unit, axis=1)
+        fewer, _, rank_without, _ = np.linalg.lstsq(others, targets)
+        without = np.sum((targets - others @ fewer) ** 2, axis=0)
+        unexplained = np.minimum(left / np.where(without > 0, without, np.nan), 1)
+        r.append(np.sign(coef[list(unit)].sum(axis=0)) * np.sqrt(1 - unexplained))
+        p.append(betainc(dof / 2, (rank - rank_without) / 2, unexplained))
+    result = PRCCResult(list(units), np.reshape(r, (-1, *responses.shape)), dof, responses)
+    result["p_value"] = np.reshape(p, (-1, *responses.shape))
+    return result
+
+
+def _read_inputs(X: Any, problem: Problem | None) -> tuple[Floats, list[str]]:
+    X = as_pandas(X)
+    if np.ndim(X) != 2:
+        raise ValueError(f"X must have shape (runs, inputs), not {np.shape(X)}.")
+    inputs, categories = encode_inputs(X)
+    law = data_law(inputs[:1], np.ones(1), getattr(X, "columns", None), categories)
+    names = read_problem(problem, law).names
+    if unordered := [
+        repr(name) for name, own in zip(names, categories, strict=True) if own and not own.ordered
+    ]:
+        raise ValueError(
+            f"PRCC needs ranks, but the levels of {listed(unordered)} have no order. Make it an "
+            "ordered categorical column, drop it, or use sobol_indices."
+        )
+    return inputs, names
 
 
 def _factorise(inputs: Floats, names: list[str]) -> tuple[Floats, Floats]:

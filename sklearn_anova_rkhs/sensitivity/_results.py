@@ -1,14 +1,16 @@
 """Results that SALib reads as its own, with times and diagnostics beside the keys."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from copy import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from SALib.util import ResultDict
 
 from .._data.responses import Responses
-from .._utils.typing import Floats
+from .._utils.options import require_choice
 from ._variances import WEIGHTS, Table, Variances
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ class SensitivityResult(ResultDict):
     """Arrays with a row for each input. Only those are keys, as SALib plots every key."""
 
     responses: Responses
+    scale: str = "original"
     edges: pd.Index | None = None  # the bounds between times that stand for stretches of time
 
     @property
@@ -46,10 +49,87 @@ class SensitivityResult(ResultDict):
         index = pd.Index(rows, name=level, tupleize_cols=False)
         if axes := self.responses.axes:
             index = pd.MultiIndex.from_product([index, *axes.values()], names=[level, *axes])
-        return pd.DataFrame({key: values.ravel() for key, values in columns.items()}, index=index)
+        table = pd.DataFrame({key: values.ravel() for key, values in columns.items()}, index=index)
+        return (
+            table if self.scale == "original" else table.rename_axis(columns=f"{self.scale} scale")
+        )
+
+    def __repr__(self) -> str:
+        return repr(self.to_df())
+
+    def _repr_html_(self) -> str | None:
+        return self.to_df()._repr_html_()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:  # IPython would print a dictionary
+        printer.text(repr(self))
 
 
-class SobolResult(SensitivityResult):
+@dataclass(frozen=True)
+class Origin:
+    method: str
+    law: str
+    scale: str
+
+
+class VarianceResult(SensitivityResult):
+    """Shares of a variance, with what is known of the model behind them."""
+
+    def __init__(
+        self, names: list[str], variances: Variances, responses: Responses, origin: Origin
+    ) -> None:
+        self.method, self.law, self.scale = origin.method, origin.law, origin.scale
+        self["names"] = names
+        self._fill(variances, responses)
+
+    def _fill(self, variances: Variances, responses: Responses) -> None:
+        self._variances, self.responses, self.variance = (
+            variances,
+            responses,
+            variances.total.copy(),
+        )
+        found, error = variances.indices(), variances.error
+        self.cv_r2 = self.noise_share = np.full(responses.shape, np.nan)
+        if error is not None:
+            whole = self.variance + error.noise
+            self.cv_r2, self.noise_share = (
+                error.cv_r2,
+                error.noise / np.where(whole > 0, whole, np.nan),
+            )
+            # A model that found nothing in runs that vary gives no input any share, and no certainty.
+            nothing = (self.variance == 0) & (error.run_variance > 0) & (error.known > 0)
+            found = {
+                key: np.where(nothing, float(key.endswith("_conf")), values)
+                for key, values in found.items()
+            }
+        self._store(found)
+
+    def _store(self, found: Table) -> None:
+        self.update(found)
+
+    def aggregate(self, weights: Literal["variance", "equal"] = "variance") -> Self:
+        """Sum up each output over time or, where there is no time, the outputs together.
+
+        Parameters
+        ----------
+        weights : {"variance", "equal"}
+            Weights in proportion to variance give the generalised indices of Gamboa et al.
+            (2014). A constant response has no weight either way.
+
+        Returns
+        -------
+        result
+            Of the same class, with one axis fewer.
+        """
+        require_choice("weights", weights, WEIGHTS)
+        if not self.responses.shape:
+            return self
+        result = copy(self)
+        result.edges = None
+        result._fill(self._variances.pooled(weights), self.responses.pooled())
+        return result
+
+
+class SobolResult(VarianceResult):
     """Sobol' indices, as `sobol_indices` returns them.
 
     The keys are "names", then "S1", "ST" and "S2", each with the half-width of its 95% interval
@@ -79,44 +159,19 @@ class SobolResult(SensitivityResult):
         names: list[str],
         variances: Variances,
         responses: Responses,
-        *,
-        group_names: list[tuple[str, ...]],
-        noise_variance: Floats,
-        cv_r2: Floats,
-        **origin: str,
+        origin: Origin,
+        groups: Sequence[tuple[str, ...]] = (),
     ) -> None:
-        self.responses, self.variance, self.cv_r2 = responses, variances.total[0].copy(), cv_r2
-        self.method, self.law, self.scale = origin["method"], origin["law"], origin["scale"]
-        run_variance = self.variance + noise_variance
-        self.noise_share = noise_variance / np.where(run_variance > 0, run_variance, np.nan)
+        self._group_names = groups
+        super().__init__(names, variances, responses, origin)
 
-        # A model that found nothing but noise gives no input any share, and no certainty.
-        only_noise = (self.variance == 0) & (noise_variance > 0) & (cv_r2 < 0.5)
-        found = {
-            key: np.where(only_noise, float(key.endswith("_conf")), values)
-            for key, values in variances.indices().items()
-        }
-        self["names"] = names
+    def _store(self, found: Table) -> None:
         self.update({key: found[key] for key in ("S1", "S1_conf", "ST", "ST_conf")})
+        n = len(self["names"])
         for key in ("S2", "S2_conf") if "S2" in found else ():
-            self[key] = np.full((len(names), len(names), *responses.shape), np.nan)
-            self[key][np.triu_indices(len(names), 1)] = found[key]
-        self._group_names = group_names
+            self[key] = np.full((n, n, *self.responses.shape), np.nan)
+            self[key][np.triu_indices(n, 1)] = found[key]
         self._own = {key: found[key] for key in ("index", "index_conf")}
-
-        # Summaries are made now, so that the draws behind their intervals need not be kept.
-        self._summaries = {
-            weights: SobolResult(
-                names,
-                variances.pooled(weights),
-                responses.pooled(),
-                group_names=group_names,
-                noise_variance=_mean(noise_variance, 1.0 * (run_variance > 0)),
-                cv_r2=_mean(cv_r2, run_variance if weights == "variance" else run_variance > 0),
-                **origin,
-            )
-            for weights in (WEIGHTS if responses.shape else ())
-        }
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -131,28 +186,3 @@ class SobolResult(SensitivityResult):
         first, second = np.triu_indices(len(self["names"]), 1)
         labels = [(self["names"][a], self["names"][b]) for a, b in zip(first, second, strict=True)]
         return self._table("pair", labels, {k: self[k][first, second] for k in ("S2", "S2_conf")})
-
-    def aggregate(self, weights: str = "variance") -> "SobolResult":
-        """Sum up each output over time or, where there is no time, the outputs together.
-
-        Parameters
-        ----------
-        weights : {"variance", "equal"}
-            Weights in proportion to variance give the generalised indices of Gamboa et al.
-            (2014). A constant response has no weight either way.
-
-        Returns
-        -------
-        SobolResult
-            With one axis fewer.
-        """
-        if weights not in WEIGHTS:
-            raise ValueError(f"weights must be 'variance' or 'equal', not {weights!r}.")
-        return self._summaries.get(weights, self)
-
-
-def _mean(values: Floats, weights: Floats) -> Floats:
-    """The weighted mean over the first axis, or NaN where nothing has weight."""
-    whole = weights.sum(axis=0)
-    weighted = np.where(weights > 0, values, 0) * weights
-    return weighted.sum(axis=0) / np.where(whole > 0, whole, np.nan)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
-from scipy.stats import qmc
 
+from .._data.laws import sobol_levels
 from .._utils.arrays import is_constant
 from .._utils.typing import Floats
 from ._integrals import Unit
@@ -27,7 +27,7 @@ def saltelli_variances(
     units: Sequence[Unit],
     second_order: bool,
     n_samples: int,
-    rng: np.random.Generator,
+    seed: int,
 ) -> Variances:
     """Variances from at least `n_samples` base points, with errors from batches of them."""
     n_inputs = sum(map(len, units))
@@ -37,7 +37,7 @@ def saltelli_variances(
     from_b = np.vstack([ends, swaps, ~swaps] if second_order else [ends, swaps])
     rows = min(_BLOCK_ROWS, _BLOCK_VALUES // max(n_inputs, int(np.prod(shape))))
     batch = -(-n_samples // _BATCHES)
-    levels = _base_levels(_BATCHES * batch, n_inputs, rng).reshape(_BATCHES, batch, 2, n_inputs)
+    levels = _base_levels(_BATCHES * batch, n_inputs, seed).reshape(_BATCHES, batch, 2, n_inputs)
     step = max(1, rows // len(from_b))
 
     means: Table = {}
@@ -48,31 +48,40 @@ def saltelli_variances(
         Y = evaluate(X).reshape(len(X), -1)
         if not means:
             centre, extremes = Y.mean(axis=0), Y[[0, 0]]
+            size = np.where(is_constant(Y), np.abs(centre) + (centre == 0), np.ptp(Y, axis=0))
         extremes = np.array([np.fmin(extremes[0], Y.min(0)), np.fmax(extremes[1], Y.max(0))])
-        centred = (Y - centre).reshape(len(from_b), len(block), -1)
+        centred = ((Y - centre) / size).reshape(len(from_b), len(block), -1)
         for key, value in _sums(centred, len(units), second_order).items():
             if key not in means:
                 means[key] = np.zeros((1 + _BATCHES, *value.shape))
             means[key][1 + number] += value / batch
 
-    varies = ~is_constant(extremes)
-    for key, values in means.items():
-        values *= varies
-        values[0] = values[1:].mean(axis=0)
-        # Shrunk so that their distance from the mean is its standard error.
-        values[1:] = values[0] + (values[1:] - values[0]) / np.sqrt(_BATCHES - 1)
-        means[key] = values.reshape(*values.shape[:-1], *shape)
-    total = means.pop("square") - means.pop("mean") ** 2
-    return Variances(total, means | {"index": means["S1"][:, :0]})
+    means = {key: batch_errors(values[1:]) for key, values in means.items()}
+    m1, m2, m3, m4 = (means.pop(key) for key in ("mean", "square", "cube", "fourth"))
+    means["total"] = (m2 - m1**2)[:, None]
+    fourth = (m4 - 4 * m3 * m1 + 6 * m2 * m1**2 - 3 * m1**4)[0]
+    carrying = (
+        2 * _BATCHES * batch * means["total"][0, 0] ** 2 / np.where(fourth > 0, fourth, np.inf)
+    )
+    # Past these sizes the squares would not be floats, and shares do not depend on the unit.
+    unit = np.clip(size, 1e-100, 1e100) ** 2 * ~is_constant(extremes)
+    found = {
+        key: (values * unit).reshape(*values.shape[:2], *shape) for key, values in means.items()
+    }
+    return Variances(found | {"index": found["S1"][:, :0]}, np.maximum(carrying, 1).reshape(shape))
 
 
-def _base_levels(n_points: int, n_inputs: int, rng: np.random.Generator) -> Floats:
-    sampler = qmc.Sobol(2 * n_inputs, seed=rng)
-    levels = sampler.random_base2((n_points - 1).bit_length())[:n_points]
-    levels += 2.0**-31  # the middle of a cell, and so never 0
+def batch_errors(batches: Floats) -> Floats:
+    """The mean of the batches, then each of them moved in to the distance of its standard error."""
+    mean = batches.mean(axis=0, keepdims=True)
+    return np.concatenate([mean, mean + (batches - mean) / np.sqrt(len(batches) - 1)])
+
+
+def _base_levels(n_points: int, n_inputs: int, seed: int) -> Floats:
+    rng = np.random.default_rng(seed)
     # Consecutive runs of the sequence share some of their error, which their spread would miss.
     # Random batches give the error of independent points, as SALib's bootstrap does.
-    return levels[rng.permutation(n_points)]
+    return rng.permutation(sobol_levels(n_points, 2 * n_inputs, rng))
 
 
 def _sums(Y: Floats, n_units: int, second_order: bool) -> Table:
@@ -82,6 +91,8 @@ def _sums(Y: Floats, n_units: int, second_order: bool) -> Table:
     sums = {
         "mean": Y[:2].sum(axis=(0, 1)) / 2,
         "square": np.einsum("snk,snk->k", Y[:2], Y[:2]) / 2,
+        "cube": np.sum(Y[:2] ** 3, axis=(0, 1)) / 2,
+        "fourth": np.sum(Y[:2] ** 4, axis=(0, 1)) / 2,
         "S1": first,
         "ST": np.einsum("unk,unk->uk", change, change) / 2,
     }

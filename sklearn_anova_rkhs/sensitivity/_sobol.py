@@ -1,32 +1,40 @@
 """Sobol' indices of any fitted model or function."""
 
+from dataclasses import replace
+from functools import partial
 from math import comb, prod
-from numbers import Integral
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._study.subject import Model, Subject, Summaries, examine
+from .._study.warnings import describe_dependence
+from .._utils.messages import warn
+from .._utils.options import read_seed, require_choice, require_count
 from .._utils.threads import blas_threads
-from .._utils.typing import Problem
+from .._utils.typing import Problem, Seed
+from ._columns import carry_law
 from ._exact import exact_variances
-from ._results import SobolResult
+from ._model_doubt import with_model_error
+from ._results import Origin, SobolResult
 from ._saltelli import saltelli_variances
-from ._subject import examine
-from ._trust import input_warnings, result_warnings, warn
+from ._variances import Variances, stack_tables
 
 MOST_INDICES = 2_500_000
 MOST_SAMPLE_VALUES = 2**24
 
 
 def sobol_indices(
-    model: Any,
+    model: Model,
     problem: Problem | None = None,
     *,
-    times: Any = None,
-    method: str = "auto",
+    times: ArrayLike | None = None,
+    of: Summaries | None = None,
+    method: Literal["auto", "exact", "saltelli"] = "auto",
     second_order: bool = True,
     n_samples: int = 8192,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> SobolResult:
     """First-order, second-order and total Sobol' indices, with 95% intervals.
 
@@ -58,62 +66,85 @@ def sobol_indices(
     -------
     SobolResult
     """
-    if method not in ("auto", "exact", "saltelli"):
-        raise ValueError(f"method must be 'auto', 'exact' or 'saltelli', not {method!r}.")
-    if not isinstance(n_samples, Integral) or n_samples < 16:
-        raise ValueError(f"n_samples must be an integer of at least 16, not {n_samples!r}.")
-    subject = examine(model, problem, times)
-    form, columns = subject.form, subject.columns
-    units, responses = subject.units, subject.responses()
-    if method == "exact" and columns is None:
-        raise ValueError(
-            "method='exact' needs an AnovaRKHSRegressor or SpaceTimeGPRegressor, alone or behind "
-            "steps that act on each column separately. Use method='saltelli'."
+    require_choice("method", method, ("auto", "exact", "saltelli"))
+    require_count("n_samples", n_samples, 16)
+    subject = examine(model, problem, times=times, of=of, original_scale=False)
+    units = subject.law.units
+    _require_size(len(units), prod(subject.responses.shape), second_order)
+    with blas_threads(many=subject.posterior is None):
+        variances, groups = sobol_variances(
+            subject, method, second_order, int(n_samples), read_seed(random_state), subject.n_refits
         )
-    _require_size(len(units), prod(responses.shape), second_order)
-
-    if isinstance(random_state, np.random.RandomState):  # scipy's sampler cannot branch from one
-        random_state = random_state.randint(2**31)
-    rng = np.random.default_rng(random_state)
-    group_names: list[tuple[str, ...]] = []
-    if form and columns and method != "saltelli":
-        method, names = "exact", columns.names(subject.names)
-        group_names = [tuple(names[j] for j in group) for group in form.groups]
-        fed = [columns.fed_by(unit) for unit in units.values()]
-        with blas_threads(many=False):
-            variances = exact_variances(form, columns.laws, fed, second_order, rng)
-    else:
-        method = "saltelli"
-        if n_samples * len(subject.names) > MOST_SAMPLE_VALUES:
-            raise ValueError(
-                f"n_samples times the number of inputs is past the limit of "
-                f"{MOST_SAMPLE_VALUES:,}. Lower n_samples."
+        variances = with_model_error(variances, subject, units)
+        if dependence := describe_dependence(subject):
+            warn(
+                f"Sobol' indices assume independent inputs, but the training data {dependence}. If "
+                "the inputs do depend on one another, use shapley_effects."
             )
-        variances = saltelli_variances(
-            subject.evaluate,
-            subject.quantiles,
-            responses.shape,
-            list(units.values()),
-            second_order,
-            int(n_samples),
-            rng,
-        )
-    unknown = np.full(responses.shape, np.nan)
-    result = SobolResult(
+    method_used = "exact" if variances.carrying is None else "saltelli"
+    return SobolResult(
         list(units),
         variances,
-        responses,
-        group_names=group_names,
-        noise_variance=unknown if form is None else np.asarray(form.noise_variance),
-        cv_r2=unknown if form is None else np.asarray(form.cv_r2),
-        method=method,
-        law=subject.law_source,
-        scale="original" if form is None else form.scale,
+        subject.responses,
+        Origin(method_used, subject.law.source, subject.scale),
+        groups,
     )
-    warn(result_warnings(result))
-    if form and columns:
-        warn(input_warnings(form.inputs, columns.laws, columns.names(subject.names)))
-    return result
+
+
+def sobol_variances(
+    subject: Subject, method: str, second_order: bool, n_samples: int, seed: int, n_folds: int
+) -> tuple[Variances, list[tuple[str, ...]]]:
+    """The variances of the whole fit and of its refits, and the names of the model's own groups."""
+    units, shape = list(subject.law.units.values()), subject.responses.shape
+    posterior = subject.posterior
+    if method != "saltelli" and posterior is not None and subject.is_linear:
+        columns, parts = carry_law(subject), posterior.product_sums(subject.grid)
+        if columns and parts:
+            groups = list(dict.fromkeys(group for part in parts for group in part.groups))
+            fed = [columns.fed_by(unit) for unit in units]
+            versions = [parts, *(posterior.product_sums(subject.grid, k) for k in range(n_folds))]
+            found = stack_tables(
+                [
+                    exact_variances(own, columns.laws, fed, second_order, groups)
+                    for own in versions
+                    if own
+                ]
+            )
+            found = {
+                key: values.reshape(*values.shape[:2], *shape) for key, values in found.items()
+            }
+            names = columns.names(subject.law.names)
+            whole = {key: values[:1] for key, values in found.items()}
+            return Variances(whole, refits=found), [
+                tuple(names[j] for j in group) for group in groups
+            ]
+    if method == "exact":
+        raise ValueError(
+            "method='exact' needs a sum of products: an AnovaRKHSRegressor or a SpaceTimeGPRegressor "
+            "without alignment, alone or behind steps that act on each column separately, and no "
+            "`of`. Use method='saltelli'."
+        )
+    if n_samples * len(subject.law.names) > MOST_SAMPLE_VALUES:
+        raise ValueError(
+            f"n_samples times the number of inputs is past the limit of {MOST_SAMPLE_VALUES:,}. Lower n_samples."
+        )
+
+    def sampled(refit: int | None, count: int, pairs: bool) -> Variances:
+        evaluate = partial(subject.evaluate, refit=refit)
+        return saltelli_variances(evaluate, subject.law.quantiles, shape, units, pairs, count, seed)
+
+    # On one sample the sampling errors cancel, so a small one shows how the refits differ.
+    small = [
+        sampled(k, max(n_samples // 16, 16), False).found
+        for k in (None, *range(n_folds))
+        if n_folds
+    ]
+    refits = (
+        {key: np.array([own[key][0] for own in small]) for key in ("total", "S1", "ST")}
+        if n_folds
+        else None
+    )
+    return replace(sampled(None, n_samples, second_order), refits=refits), []
 
 
 def _require_size(n_units: int, n_responses: int, second_order: bool) -> None:

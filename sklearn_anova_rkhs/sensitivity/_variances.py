@@ -1,72 +1,146 @@
-"""Partial variances, and the indices and intervals that follow from them."""
+"""Partial variances, and the indices and intervals that follow from them.
 
+A share S of a variance V, from a model with a held-out square error H at n design points, has the
+sampling variance 4 S (1 - S) H / (n V): the error's projection on the index's influence function.
+The refits' distance from the estimate stands in where it is larger, as when few runs carry the
+variance. To that come the unexplained share, which may belong to any input, and the stretches of an
+input that the design does not show.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
+from .._study.model_error import ModelError
 from .._utils.typing import Floats
 
 Table: TypeAlias = dict[str, Floats]
 
+_OF_UNITS = ("S1", "ST", "Shapley")
 WEIGHTS = ("variance", "equal")
 _JUST_UNDER_ONE = 1 - 1e-14  # so that round-off cannot lift a sum of indices over 1
+# These two are set so that the intervals hold on the development families of the honesty benchmark.
+_CREDIT_POWER = 0.75
+_MISPLACED = 0.4  # times the unexplained share, the part of that share which the fit misplaces
 
 
 @dataclass(frozen=True)
 class Variances:
-    """Along the first axis: the estimate, then draws whose distance from it is its error.
+    """Tables hold (versions, rows, *responses): "total", and the parts of it under their keys.
 
-    The keys of `partial` are "S1", "ST", "S2" (pairs in the order of `numpy.triu_indices`) and
-    "index" (a model's own groups). A constant response has a `total` of 0.
+    Pairs come in the order of `numpy.triu_indices`. A constant response has a total of 0.
     """
 
-    total: Floats  # (1 + draws, *responses)
-    partial: Table  # each (1 + draws, rows, *responses)
+    found: Table  # the estimate, then draws of its sampling error if it was sampled
+    carrying: Floats | None = None  # (*responses) how many of those samples carry the variance
+    refits: Table | None = None  # the whole fit, then each fold's, all by one method
+    error: ModelError | None = None
+    unseen: Floats | None = (
+        None  # (units, *responses) root mean square error in each one's variance
+    )
+    fixed: tuple[int, ...] = ()  # the units that the law holds constant
+
+    @property
+    def total(self) -> Floats:
+        return self.found["total"][0, 0]
 
     def indices(self) -> Table:
         """Each kind of index, and the half-width of its 95% interval under `*_conf`."""
-        estimate = self._shares(0)
-        squares = {key: np.zeros_like(value) for key, value in estimate.items()}
-        n_draws = len(self.total) - 1
-        for draw in range(1, n_draws + 1):
-            for key, value in self._shares(draw).items():
-                squares[key] += (value - estimate[key]) ** 2
-        # Distance from the estimate and not spread, since draws of a variance are biased upward.
-        reach = stdtrit(n_draws, 0.975)
-        widths = {
-            f"{key}_conf": np.minimum(reach * np.sqrt(sums / n_draws), 1)
-            for key, sums in squares.items()
-        }
-        return _within_bounds(estimate) | widths
+        shares = _shares(self.found)
+        estimate = _within_bounds({key: values[0] for key, values in shares.items()})
+        refits = _shares(self.refits) if self.refits else {}
+        for key, share in list(estimate.items()):
+            squares = self._model_square(key, share, refits.get(key))
+            if self.carrying is not None:
+                # As in the rule of three: what a few samples carry, the next few could change.
+                squares += (
+                    stdtrit(len(shares[key]) - 1, 0.975) ** 2 * _distance(shares[key])
+                    + (3 / self.carrying) ** 2
+                )
+            if key in _OF_UNITS:
+                squares[list(self.fixed)] *= 0
+            estimate[f"{key}_conf"] = np.minimum(np.sqrt(squares), 1)
+        return estimate
 
     def pooled(self, weights: str) -> "Variances":
         """The mean over the first axis of the responses, leaving out those that are constant."""
-        varies = self.total[0] > 0
-        count = np.maximum(varies.sum(axis=0), 1)
-        total = (self.total * varies).sum(axis=1) / count
-        scale = np.broadcast_to(varies / count, self.total.shape)
+        varies = self.total > 0
+        scale = varies / np.maximum(varies.sum(axis=0), 1)
         if weights == "equal":
-            scale = scale * total[:, None] / np.where(self.total > 0, self.total, np.inf)
+            scale = scale * np.sum(self.total * scale, axis=0) / np.where(varies, self.total, 1)
+
+        def pool(table: Table) -> Table:
+            return {key: np.sum(values * scale, axis=2) for key, values in table.items()}
+
+        # A model that found nothing still has an error to report.
+        by_error = np.where(varies.any(axis=0), scale, 1 / len(scale))
         return Variances(
-            total,
-            {key: np.einsum("drt...,dt...->dr...", v, scale) for key, v in self.partial.items()},
+            pool(self.found),
+            None
+            if self.carrying is None
+            else np.maximum(
+                np.sum(self.carrying * self.total * scale, axis=0)
+                / np.maximum(np.sum(self.total * scale, axis=0), 1e-300),
+                1,
+            ),
+            self.refits and pool(self.refits),
+            self.error and self.error.pooled(by_error),
+            None if self.unseen is None else np.sum(self.unseen * scale, axis=1),
+            self.fixed,
         )
 
-    def _shares(self, draw: int) -> Table:
-        total = np.where((self.total[0] > 0) & (self.total[draw] > 0), self.total[draw], np.nan)
-        return {key: value[draw] / total for key, value in self.partial.items()}
+    def unseen_widths(self) -> Floats:
+        """What each unit's unseen stretches alone add to the half-width of its index."""
+        return (
+            ndtri(0.975) * cast(Floats, self.unseen) / np.where(self.total > 0, self.total, np.inf)
+        )
+
+    def _model_square(self, key: str, share: Floats, refits: Floats | None) -> Floats:
+        if (error := self.error) is None:
+            return 0 * share
+        total, credit = np.where(self.total > 0, self.total, np.nan), error.credit**_CREDIT_POWER
+        chance = np.nan_to_num(error.square, nan=np.inf) * credit / total / error.n_points
+        chance, unresolved = np.minimum(chance, 1), np.nan_to_num(error.unresolved) * credit
+        squares = 4 * share * (1 - share) * chance
+        if refits is not None:
+            squares = np.maximum(squares, credit * _distance(refits))
+        squares += (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
+        # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
+        student = stdtrit(np.maximum(error.dof, 1), 0.975)
+        squares = (student * np.sqrt(squares) + ndtri(0.975) ** 2 * chance) ** 2
+        if self.unseen is not None:
+            widths = self.unseen_widths() ** 2
+            own = (1 - 2 * share) * widths if key in _OF_UNITS else 0
+            squares += np.maximum(share**2 * widths.sum(axis=0) + own, 0)
+        return squares
+
+
+def _shares(table: Table) -> Table:
+    total = table["total"]
+    total = np.where(total[:1] > 0, np.where(total > 0, total, np.inf), np.nan)
+    return {key: values / total for key, values in table.items() if key != "total"}
+
+
+def _distance(shares: Floats) -> Floats:
+    """The mean square distance of the later versions from the first."""
+    return np.sum((shares[1:] - shares[0]) ** 2, axis=0) / max(len(shares) - 1, 1)
 
 
 def _within_bounds(shares: Table) -> Table:
     """Remove the sampling error or round-off that breaks a bound which true indices obey."""
-    total = np.clip(shares["ST"], 0, 1)
-    first = np.clip(shares["S1"], 0, total)
-    first /= np.maximum(first.sum(axis=0) / _JUST_UNDER_ONE, 1)
-    bounded = {"S1": first, "ST": total, "index": np.clip(shares["index"], 0, 1)}
+    bounded = {key: np.clip(values, 0, 1) for key, values in shares.items()}
+    if "S1" in shares:
+        first = bounded["S1"] = np.minimum(bounded["S1"], bounded["ST"])
+        first /= np.maximum(first.sum(axis=0) / _JUST_UNDER_ONE, 1)
     if "S2" in shares:
         a, b = np.triu_indices(len(first), 1)
-        spare = total - first
-        bounded["S2"] = np.clip(shares["S2"], 0, np.minimum(spare[a], spare[b]))
+        spare = bounded["ST"] - first
+        bounded["S2"] = np.minimum(bounded["S2"], np.minimum(spare[a], spare[b]))
     return bounded
+
+
+def stack_tables(tables: Sequence[Table]) -> Table:
+    return {key: np.stack([table[key] for table in tables]) for key in tables[0]}

@@ -11,13 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from .._data.categories import encode_inputs
 from .._data.design_points import distinct_rows, merge_replicates
 from .._data.responses import read_responses
-from .._data.tables import check_numbers
+from .._data.tables import as_pandas, as_table
+from .._study.pipelines import unwrap
+from .._study.subject import examine
 from .._utils.typing import Floats, Ints, Problem
 from ..gp import SpaceTimeGPRegressor
 from ._agreement import AgreementResult, trend_agreement
-from ._pipelines import unwrap
 from ._prcc import PRCCResult, prcc
 from ._results import SobolResult
 from ._sobol import sobol_indices
@@ -52,10 +54,13 @@ class Stage:
     @property
     def prcc(self) -> PRCCResult:
         """PRCC in each window. Replicates are averaged first: they are one design point."""
-        points, position = distinct_rows(check_numbers(self.X, "X"))
+        position = distinct_rows(encode_inputs(self.X)[0])[1]
         means = merge_replicates(position, self.means.to_numpy(), np.ones(len(position)))[0]
         result = prcc(
-            pd.DataFrame(points, columns=self.names), pd.DataFrame(means, None, self.means.columns)
+            as_table(self.X)
+            .iloc[np.unique(position, return_index=True)[1]]
+            .set_axis(self.names, axis=1),
+            pd.DataFrame(means, None, self.means.columns),
         )
         result.edges = self.sobol.edges
         return result
@@ -116,6 +121,7 @@ def multiresolution_sobol(
     if getattr(estimator, "times", None) is not None:  # those of Y, and not of its windows
         times = estimator.times if times is None else times
         estimator.set_params(times=None)
+    Y = as_pandas(Y)
     values, responses = read_responses(Y, times)
     if values.ndim == 3 and not isinstance(
         unwrap(getattr(estimator, "estimator", estimator)).final, SpaceTimeGPRegressor
@@ -140,7 +146,7 @@ def multiresolution_sobol(
         ]
         sobol.edges = _mean_times(labels, bounds)
         spans = [tuple(labels[[member[0], member[-1]]].tolist()) for member in members]
-        names = sobol["names"] if problem is None else [str(name) for name in problem["names"]]
+        names = examine(model, problem).law.names
         return Stage(spans, model, sobol, X, means, names)
 
     members = _split(labels, np.arange(len(labels)), windows, "windows")

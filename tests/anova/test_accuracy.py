@@ -84,7 +84,7 @@ def test_many_rows_are_all_used():
     test = design(2000, 3, seed=1)
     model = AnovaRKHSRegressor().fit(X, y)
     assert mean_squared_error(bumpy(test), model.predict(test)) < 30 / len(X)
-    assert model.product_form().noise_variance == pytest.approx(1, rel=0.02)
+    assert model.noise_variance_ == pytest.approx(1, rel=0.02)
 
 
 def test_a_plateau_with_a_rare_cliff_stays_bounded():

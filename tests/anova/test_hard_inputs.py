@@ -94,13 +94,13 @@ def test_duplicates_are_weights():
 
 def test_duplicates_do_not_flatter_the_fit_of_noise():
     X, y = design(100, 3), np.random.default_rng(5).normal(size=100)
-    assert fit(np.tile(X, (3, 1)), np.tile(y, 3)).product_form().cv_r2 < 0.15
+    assert fit(np.tile(X, (3, 1)), np.tile(y, 3)).cv_r2_ < 0.15
 
 
 def test_replicates_give_the_noise_of_one_run():
     X = np.repeat(design(60, 3), 10, axis=0)
     y = bumpy(X) + 0.3 * np.random.default_rng(1).normal(size=len(X))
-    assert fit(X, y).product_form().noise_variance == pytest.approx(0.09, rel=0.2)
+    assert fit(X, y).noise_variance_ == pytest.approx(0.09, rel=0.2)
 
 
 def test_integer_inputs_take_their_own_law():
@@ -157,11 +157,13 @@ def test_columns_out_of_order_are_named():
         fit(table, y).predict(table[["a", "c", "b"]])
 
 
-@pytest.mark.parametrize("dtype", [object, "string", "category"])
-@pytest.mark.parametrize("text", ["high", "0,5"])
-def test_text_columns_are_named(text, dtype):
+@pytest.mark.parametrize("dtype", [object, "string"])
+@pytest.mark.parametrize("text", ["failed", "0,5"])
+def test_text_among_numbers_is_named(text, dtype):
     X, y = noisy_sample(20)
-    table = pd.DataFrame({"a": X[:, 0], "dose": pd.Series([text] * 20, dtype=dtype)})
+    table = pd.DataFrame(
+        {"a": X[:, 0], "dose": pd.Series([text, *map(str, X[1:, 1])], dtype=dtype)}
+    )
     with pytest.raises(ValueError, match=f"'dose' .such as '{text}'"):
         fit(table, y)
 

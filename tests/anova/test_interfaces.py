@@ -111,12 +111,3 @@ def test_n_obs_past_the_data_takes_all_of_it():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=f"^{next(iter(options))} must"):
         AnovaRKHSRegressor(**options).fit(*noisy_sample(20))
-
-
-def test_a_failed_refit_does_not_predict_with_the_wrong_columns():
-    X, y = noisy_sample(20)
-    model = AnovaRKHSRegressor().fit(X, y)
-    with pytest.raises(ValueError, match="NaN"):
-        model.fit(X[:, :2], np.nan * y)
-    with pytest.raises(ValueError, match="2 columns, but the model has 3"):
-        model.predict(X[:, :2])

@@ -25,7 +25,14 @@ def test_product_form_is_the_prediction_up_to_a_constant(n, options, tolerance):
     model = SpaceTimeGPRegressor(times=TIMES, **options).fit(X, Y)
     new, times = design(200, seed=1), [0.7, 0.05, 0.5]
     predicted = model.predict(new, times=times)
-    gap = predicted - model.product_form(times).evaluate(new)
+    gap = predicted.copy()
+    for k, part in enumerate(model.posterior_.product_sums(np.array(times))):
+        columns = (
+            np.c_[part.factors(a, x), np.ones(200)][:, part.terms[:, a]]
+            for a, x in enumerate(new.T)
+            if part.involves[:, a].any()
+        )
+        gap[..., k] -= np.prod(list(columns), axis=0) @ part.coef @ part.loadings
     assert (gap.std(axis=0) < tolerance * predicted.std(axis=0)).all()
 
 
@@ -97,5 +104,5 @@ def test_the_papers_size():
 def test_noise_variance_is_the_pooled_one_under_heavy_tails():
     X, rng = np.repeat(design(60), 15, axis=0), np.random.default_rng(0)
     noise = 0.01 * 30 ** X[:, 2:] * rng.standard_t(2.5, (900, 1)) * (1 + TIMES)
-    found = SpaceTimeGPRegressor().fit(X, curves(X) + noise).product_form().noise_variance
+    found = SpaceTimeGPRegressor().fit(X, curves(X) + noise).noise_variance_
     assert_allclose(found, noise.reshape(60, 15, -1).var(axis=1, ddof=1).mean(axis=0), rtol=0.1)

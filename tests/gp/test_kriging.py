@@ -21,7 +21,7 @@ ONES = np.ones((20, 1))
 
 def kernel(name="matern52"):
     lengths, shares, warps = np.array([[0.4, 0.9, 0.2], [0.9, 0.5, 0.1], [1.5, 0, -0.7]])
-    return ProductKernel(name, np.arange(3), lengths, shares, warps)
+    return ProductKernel(name, np.arange(3), lengths, shares, warps, np.zeros(3, bool))
 
 
 @pytest.mark.parametrize("name", STATIONARY_KERNELS)
@@ -52,7 +52,7 @@ def test_restricted_likelihood_and_its_gradient(name):
         changed = replace(start, lengths=lengths, shares=shares, warps=start.warps + warps)
         return Covariance(changed, *(np.exp(step[9:]) * [0.01, 0.03]))
 
-    columns = KernelTargets(POINTS, VALUES, WEIGHTS, None, True)
+    columns = KernelTargets(POINTS, VALUES, WEIGHTS, None, True, np.zeros(3, bool))
     loss, by_kernel, by_noise = restricted_loss(columns, [np.arange(20)], moved(np.zeros(11)))
     assert_allclose(loss, textbook_loss(moved(np.zeros(11))))
     gradients = [textbook_loss(moved(h)) - textbook_loss(moved(-h)) for h in 1e-5 * np.eye(11)]
@@ -69,6 +69,5 @@ def test_posterior_and_leave_one_out(column):
     mean, covariance = dense.predict(cross, prior, ONES[:6])
     assert_allclose(fit.mean(NEW)[:, column], mean)
     assert_allclose(fit.variance(NEW)[:, column], covariance.diagonal())
-    assert_allclose(np.array(fit.leave_one_out())[..., column], dense.leave_out(np.arange(20)))
-    draws = fit.draw_errors(NEW, 20_000, np.random.default_rng(0))[..., column]
-    assert_allclose(np.cov(draws.T), covariance, atol=0.04 * covariance.max())
+    assert_allclose(fit.leave_one_out()[:, column], dense.leave_out(np.arange(20))[0])
+    assert_allclose(fit.covariance(NEW, np.eye(2)[column]), covariance)

@@ -154,7 +154,11 @@ def test_runs_that_stop_at_a_final_state(layout):
         model.fit(*data)
     held = model.set_params(after_end="last").fit(*data).predict(NEW, times=TIMES)
     assert_array_equal(held, expected)
-    missing = model.set_params(after_end="missing").fit(*data).predict(NEW, times=TIMES)
+    missing = (
+        model.set_params(after_end="missing", output_range=None)
+        .fit(*data)
+        .predict(NEW, times=TIMES)
+    )
     assert np.abs(missing - expected)[:, -1].mean() > 1
 
 

@@ -13,7 +13,7 @@ from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs._core.kernels import ProductKernel
 from sklearn_anova_rkhs.gp._separable.dense import DenseSolver
 from sklearn_anova_rkhs.gp._separable.kronecker import IterativeSolver, KroneckerSolver
-from sklearn_anova_rkhs.gp._separable.likelihood import Table, loss_and_gradient
+from sklearn_anova_rkhs.gp._separable.likelihood import SeparableData, loss_and_gradient
 from sklearn_anova_rkhs.gp._separable.surface import Hyperparameters, Trend
 
 from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
@@ -37,7 +37,7 @@ def make_table(case, trend):
     if case in ("noise", "both"):
         noise = noise * rng.chisquare(14, Y.shape) / 14
     seen = rng.random(Y.shape) > (0.1 if case in ("missing", "both") else 0)
-    return Table(X, TIMES[:, None], Y * seen, seen, noise, Trend.through(TRENDS[trend]))
+    return SeparableData(X, TIMES[:, None], Y * seen, seen, noise, Trend.through(TRENDS[trend]))
 
 
 def textbook(table, p):
@@ -72,8 +72,8 @@ def test_exact_solvers_match_the_textbook(kind, case, trend):
     fit, *expected = textbook(table, parameters())
     assert_allclose(solver.loss, fit.loss)
     assert_allclose(found, expected, rtol=1e-6)
-    left_out = np.array(solver.leave_one_out())[:, table.seen]
-    assert_allclose(left_out, fit.leave_out(np.nonzero(table.seen)[0]), atol=1e-7)
+    left_out = solver.leave_one_out()[table.seen]
+    assert_allclose(left_out, fit.leave_out(np.nonzero(table.seen)[0])[0], atol=1e-7)
 
 
 @pytest.mark.parametrize(("kind", "case"), EXACT)
@@ -94,10 +94,9 @@ def test_iterative_mean_is_exact_and_the_rest_is_close(case, trend):
     fit, expected_mean, expected_variance = textbook(table, parameters())
     assert_allclose(mean, expected_mean, atol=1e-6)
     assert_allclose(np.sqrt(variance), np.sqrt(expected_variance), rtol=0.1)
-    errors, variances = np.array(solver.leave_one_out())[:, table.seen]
-    expected_errors, expected_variances = fit.leave_out(np.nonzero(table.seen)[0])
+    errors = solver.leave_one_out()[table.seen]
+    expected_errors, _ = fit.leave_out(np.nonzero(table.seen)[0])
     assert np.std(errors - expected_errors) < 0.1 * np.std(expected_errors)
-    assert_allclose(np.sqrt(variances), np.sqrt(expected_variances), rtol=0.15)
 
 
 def test_the_data_choose_the_solver():
@@ -137,7 +136,11 @@ def test_white_noise_model_is_scikit_learns():
     # A constant of very large variance is a trend by generalised least squares.
     vague = GaussianProcessRegressor(kernel + ConstantKernel(1e6), optimizer=None).fit(cells, y)
     new, _ = to_long(NEW[:, :2], np.zeros((4, 3)), NEW_TIMES[:, 0])
-    found = model.predict(NEW[:, :2], True, NEW_TIMES[:, 0], include_noise=True)
+    own, times = model.outputs_[0], NEW_TIMES[:, 0]
+    found = (
+        model.predict(NEW[:, :2], times=times),
+        np.sqrt(own.variance(NEW[:, :2], times) + own.noise(times)),
+    )
     assert_allclose(np.reshape(found, (2, -1)), vague.predict(new, return_std=True), atol=1e-4)
 
 
@@ -154,10 +157,12 @@ def test_the_papers_model_is_stochastic_kriging_of_the_replicate_means():
     noise = np.diag(runs.var(axis=1, ddof=1).ravel() / 6)
     fit = Textbook(covariance(X[::6], X[::6]) + noise, np.ones((180, 1)), runs.mean(1).ravel())
     mean, joint = fit.predict(covariance(NEW, X[::6]), covariance(NEW, NEW), np.ones((48, 1)))
-    found = np.reshape(model.predict(NEW, return_std=True), (2, -1))
+    found = np.reshape(
+        [model.predict(NEW), np.sqrt(model.outputs_[0].variance(NEW, TIMES))], (2, -1)
+    )
     assert_allclose(found, [mean, np.sqrt(joint.diagonal())], atol=1e-6)
     assert_allclose(mean, curves(NEW).ravel(), atol=0.3)
     errors, _ = fit.leave_out(np.repeat(np.arange(15), 12))
-    assert_allclose(model.leave_one_out()[0][::6].ravel(), fit.y - errors, atol=1e-6)
-    draws = model.sample_y(NEW, 3000).reshape(48, -1)
-    assert_allclose(np.cov(draws), joint, atol=0.1 * joint.max())
+    assert_allclose(
+        model.outputs_[0].error ** 2, np.mean(errors.reshape(15, 12) ** 2, axis=0), atol=1e-6
+    )

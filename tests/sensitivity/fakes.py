@@ -4,11 +4,11 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
-from sklearn_anova_rkhs._core.product_form import NO_FACTOR, ProductForm, ProductSum
-from sklearn_anova_rkhs._data.inputs import describe_inputs
-from sklearn_anova_rkhs._data.responses import Responses
+from sklearn_anova_rkhs._core.product_form import NO_FACTOR, ProductSum
+from sklearn_anova_rkhs._data.laws import InputLaw
+from sklearn_anova_rkhs.sensitivity._exact import exact_variances
+from sklearn_anova_rkhs.sensitivity._variances import Variances
 
 LEVELS = np.array([-1.0, -0.2, 0.5, 1.0])
 
@@ -37,20 +37,16 @@ class RandomProducts:
             products *= np.column_stack([self.factors(a, x), np.ones(len(X))])[:, self.terms[:, a]]
         return products @ self.coef @ self.loadings
 
-    def draw_coef(self, n_draws, rng):
-        return self.coef + 0.01 * rng.normal(size=(n_draws, *self.coef.shape))
+    @property
+    def part(self):
+        return ProductSum(self.factors, self.terms, self.coef, self.loadings)
 
-    def product_form(self, times=None):
-        d, k = self.terms.shape[1], self.loadings.shape[1]
-        points = self.grid.reshape(-1, d)
-        groups = list(combinations(range(d), 3))
-        part = ProductSum(
-            np.arange(k), self.factors, self.terms, self.coef, self.loadings, self.draw_coef, groups
-        )
-        inputs = describe_inputs(points, np.ones(len(points)), None, None)
-        return ProductForm(
-            [part], inputs, Responses((k,), pd.RangeIndex(k), ["y"]), np.zeros(k), np.ones(k)
-        )
+    def exact_indices(self, units=None):
+        """By the exact method, with the own index of every triple."""
+        d = self.terms.shape[1]
+        laws, units = [InputLaw(LEVELS, np.full(4, 0.25))] * d, units or [(a,) for a in range(d)]
+        found = exact_variances([self.part], laws, units, True, list(combinations(range(d), 3)))
+        return Variances({key: values[None, ..., 0] for key, values in found.items()}).indices()
 
     @cached_property
     def grid_values(self):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import qmc
 
-from sklearn_anova_rkhs._data.problems import check_problem, quantiles
+from sklearn_anova_rkhs._data.problems import read_problem
 
 ISHIGAMI = {"num_vars": 3, "names": ["a", "b", "c"], "bounds": [[-np.pi, np.pi]] * 3}
 _V1, _V2, _V13 = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225
@@ -23,7 +23,7 @@ def unit_problem(n_inputs, **more):
 
 def design(problem, n_runs, seed=0):
     levels = qmc.LatinHypercube(len(problem["names"]), seed=seed).random(n_runs)
-    return quantiles(check_problem(problem), levels)
+    return read_problem(problem).quantiles(levels)
 
 
 def product_indices(means, variances):

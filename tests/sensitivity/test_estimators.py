@@ -139,7 +139,7 @@ def test_search_over_a_scaled_pipeline_needs_no_problem(estimator):
     assert (result.method, result["names"]) == ("exact", ["a", "b", "c"])
     assert_allclose(result["ST"], product_indices(X.mean(), X.var(ddof=0))[1], atol=1e-3)
     with pytest.raises(ValueError, match="Pass a SALib problem"):
-        sobol_indices(make_pipeline(PCA(), estimator()).fit(X, y))
+        sobol_indices(make_pipeline(FunctionTransformer(np.log), estimator()).fit(X, y))
 
 
 @pytest.mark.parametrize("method", ["exact", "saltelli"])

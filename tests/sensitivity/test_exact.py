@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_anova_rkhs.sensitivity import _exact, sobol_indices
+from sklearn_anova_rkhs._core.product_form import add_product_sums
+from sklearn_anova_rkhs._data.laws import InputLaw
+from sklearn_anova_rkhs.sensitivity import sobol_indices
+from sklearn_anova_rkhs.sensitivity._exact import exact_variances
 
-from .fakes import RandomProducts
+from .fakes import LEVELS, RandomProducts
 
 MODELS = {
     "dense": lambda: RandomProducts(5, 150, 3, 40),
@@ -22,24 +25,21 @@ def model(request):
 
 
 def test_every_index_matches_brute_force(model):
-    result = sobol_indices(model)
+    result = model.exact_indices()
     inputs = range(model.terms.shape[1])
-    assert result.method == "exact"
     for a in inputs:
         assert_allclose(result["S1"][a], model.closed_index([a]), atol=1e-12)
         assert_allclose(result["ST"][a], 1 - model.closed_index(set(inputs) - {a}), atol=1e-12)
-    for pair in combinations(inputs, 2):
-        assert_allclose(result["S2"][pair], model.own_index(pair), atol=1e-12)
-    own = np.concatenate([model.own_index(triple) for triple in combinations(inputs, 3)])
-    assert_allclose(result.groups["index"], own, atol=1e-12)
+    for j, pair in enumerate(combinations(inputs, 2)):
+        assert_allclose(result["S2"][j], model.own_index(pair), atol=1e-12)
+    own = np.array([model.own_index(triple) for triple in combinations(inputs, 3)])
+    assert_allclose(result["index"], own, atol=1e-12)
 
 
 def test_groups_of_inputs_match_brute_force(model):
-    form = model.product_form()
     inputs = set(range(model.terms.shape[1]))
     units = [(0, 2, 3), (1,), tuple(inputs - {0, 1, 2, 3})]
-    rng = np.random.default_rng(0)
-    found = _exact.exact_variances(form, form.inputs.laws, units, True, rng).indices()
+    found = model.exact_indices(units)
     for j, unit in enumerate(units):
         assert_allclose(found["S1"][j], model.closed_index(unit), atol=1e-12)
         assert_allclose(found["ST"][j], 1 - model.closed_index(inputs - set(unit)), atol=1e-12)
@@ -48,24 +48,24 @@ def test_groups_of_inputs_match_brute_force(model):
         assert_allclose(found["S2"][j], expected, atol=1e-12)
 
 
-def test_pairs_past_the_budget_stay_exact_with_wider_intervals(monkeypatch):
-    model = MODELS["dense"]()
-    full = sobol_indices(model).pairs
-    monkeypatch.setattr(_exact, "_OPERATIONS", 1)
-    bounded = sobol_indices(model).pairs
-    assert_allclose(bounded["S2"], full["S2"], atol=1e-12)
-    assert (bounded["S2_conf"] > full["S2_conf"]).all()
-
-
-def test_form_evaluates_to_the_prediction(model):
-    X = np.random.default_rng(0).normal(size=(50, model.terms.shape[1]))
-    assert_allclose(model.product_form().evaluate(X), model.predict(X), atol=1e-10)
+def test_sums_of_products_add():
+    first, second = RandomProducts(4, 30, 2, 3, density=0.5), RandomProducts(4, 20, 1, 3, seed=1)
+    laws, units = [InputLaw(LEVELS, np.full(4, 0.25))] * 4, [(a,) for a in range(4)]
+    found = exact_variances(
+        [add_product_sums([first.part, second.part], 4, 3)], laws, units, False, []
+    )
+    values = first.grid_values + second.grid_values
+    assert_allclose(found["total"][0, :, 0], values.var(axis=(0, 1, 2, 3)))
+    assert_allclose(found["S1"][2, :, 0], values.mean(axis=(0, 1, 3)).var(axis=0))
 
 
 def test_sampling_agrees_within_its_intervals():
     model = RandomProducts(5, 20, 3, 4, density=0.5)
-    exact, sampled = sobol_indices(model), sobol_indices(model, method="saltelli")
+    exact, sampled = (
+        model.exact_indices(),
+        sobol_indices(lambda X: model.predict(np.asarray(X)), dict.fromkeys("abcde", LEVELS)),
+    )
     assert sampled.method == "saltelli"
-    for key in ("S1", "ST", "S2"):
-        assert not (np.abs(exact[key] - sampled[key]) > 2 * sampled[f"{key}_conf"]).any()
+    for key, rows in (("S1", ...), ("ST", ...), ("S2", np.triu_indices(5, 1))):
+        assert (np.abs(exact[key] - sampled[key][rows]) <= 2 * sampled[f"{key}_conf"][rows]).all()
     assert sampled["ST_conf"].max() < 0.06

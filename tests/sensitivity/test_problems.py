@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from SALib import ProblemSpec
 from scipy import stats
 
-from sklearn_anova_rkhs._data.laws import empirical_law, problem_laws
-from sklearn_anova_rkhs._data.problems import check_problem
+from sklearn_anova_rkhs._data.laws import empirical_law
+from sklearn_anova_rkhs._data.problems import read_problem
 
 CLEAN = {"names": ["a", "b"], "bounds": [[0.001, 1.0], [2.0, 3.0]]}
 
@@ -20,11 +20,12 @@ CLEAN = {"names": ["a", "b"], "bounds": [[0.001, 1.0], [2.0, 3.0]]}
         ("lognorm", [1, 0.7], stats.lognorm(0.7, scale=np.e)),
         ("truncnorm", [0, 3, 1, 2], stats.truncnorm(-0.5, 1, 1, 2)),
         ("triang", [1, 5, 0.3], stats.triang(0.3, 1, 4)),
+        ("triang", [-5, -1, 0.3], stats.triang(0.3, -5, 4)),
         ("weibull", [1.5, 2, 1], stats.weibull_min(1.5, 1, 2)),
     ],
 )
 def test_quadrature_has_the_moments_of_each_salib_law(dist, bounds, law):
-    (rule,) = problem_laws({"names": ["a"], "bounds": [bounds], "dists": [dist]})
+    (rule,) = read_problem({"names": ["a"], "bounds": [bounds], "dists": [dist]}).marginals
     assert_allclose(
         [rule.weights @ rule.nodes**p for p in (0, 1, 2)], [1, law.mean(), law.moment(2)], rtol=1e-5
     )
@@ -52,7 +53,11 @@ def test_empirical_law_keeps_weighted_moments(n_values):
     ],
 )
 def test_problems_as_users_write_them_read_alike(problem):
-    assert check_problem(problem) == check_problem(CLEAN)
+    found, clean = read_problem(problem), read_problem(CLEAN)
+    assert (found.names, found.groups) == (clean.names, clean.groups)
+    assert [law.distribution for law in found.marginals] == [
+        law.distribution for law in clean.marginals
+    ]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +81,15 @@ def test_problems_as_users_write_them_read_alike(problem):
         ({"dist": ["unif", "norm"]}, "spells 'dists'"),
         ({"groups": ["g"]}, "2 names, but 1 'groups'"),
         ({"names": ["a", "a"]}, "more than once: a"),
+        ({"corr": np.eye(2)}, "'corr' key.*shapley_effects"),
         ({"num_vars": 3}, "num_vars=3"),
     ],
 )
 def test_faulty_problems_name_the_fault(change, message):
     with pytest.raises(ValueError, match=message):
-        problem_laws(CLEAN | change)
+        read_problem(CLEAN | change)
 
 
 def test_bounds_alone_are_not_a_problem():
     with pytest.raises(TypeError, match="must be a SALib problem"):
-        check_problem(CLEAN["bounds"])
+        read_problem(CLEAN["bounds"])

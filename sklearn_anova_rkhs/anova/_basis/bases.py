@@ -14,8 +14,8 @@ from .tables import Grid
 KERNELS = (*STATIONARY_KERNELS, "brownian", "linear", "polynomial")
 
 # The families of factors. A named kernel has only its eigenfunctions.
-N_FAMILIES = 4
-EIGEN, SHAPE, POLYNOMIAL, ROUGH = range(N_FAMILIES)
+N_FAMILIES = 5
+EIGEN, SHAPE, POLYNOMIAL, ROUGH, LEVEL = range(N_FAMILIES)
 _MOST_DEGREE = 20
 _KERNEL_DEGREE = 10
 FIRST_ROUGH_RANK = 3
@@ -44,6 +44,16 @@ def empty_basis(scale: InputScale) -> Basis:
     """The basis of a constant input."""
     grid, none = Grid(scale, 0.0, 1.0), np.zeros(0, dtype=np.int64)
     return Basis(grid, np.zeros((len(grid.knots), 0)), none, none, np.zeros(0))
+
+
+def level_basis(scale: InputScale, law: InputLaw, n_levels: int, with_shape: bool) -> Basis:
+    """A centred indicator for each level of a category, all alike so that their order is nothing."""
+    grid = Grid(scale, -0.25, 1.25)
+    level = np.rint(grid.knots * (n_levels - 1)).clip(0, n_levels - 1)
+    table = np.sqrt(n_levels) * (level[:, None] == np.arange(-with_shape, n_levels))
+    family = np.repeat([SHAPE, LEVEL if with_shape else EIGEN], [with_shape, n_levels])
+    log_variance = np.where(family == SHAPE, 0, -np.log(n_levels))
+    return Basis(grid, grid.centre(table, law), family, np.ones_like(family), log_variance)
 
 
 def kernel_basis(grid: Grid, law: InputLaw, kernel: str, length_scale: float, size: int) -> Basis:

@@ -26,7 +26,7 @@ class Grid:
 
     @property
     def numbers(self) -> Floats:
-        return np.array([self.scale.low, self.scale.width, self.scale.bend, self.start, self.stop])
+        return np.array([self.start, self.stop])
 
     def evaluate(self, table: Floats, x: Floats) -> Floats:
         """The (len(x), functions) values of a table, at x in the input's own units."""
@@ -36,8 +36,7 @@ class Grid:
 
     def write(self, table: Floats, columns: Ints, x: Floats, out: Floats) -> None:
         """Write each of these columns, at x, into the same row of `out`."""
-        x, table = np.array(x, dtype=np.float64), np.ascontiguousarray(table)
-        interpolate(x, self.numbers, table, columns, out)
+        interpolate(self.scale(x), self.numbers, np.ascontiguousarray(table), columns, out)
 
     def centre(self, table: Floats, law: InputLaw) -> Floats:
         """The table less each function's mean under the law."""

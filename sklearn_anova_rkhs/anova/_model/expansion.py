@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,23 +10,28 @@ from scipy.linalg import blas
 from sklearn.utils import gen_batches
 
 from ..._core.product_form import NO_FACTOR, ProductSum
+from ..._core.program import Program
+from ..._data.inputs import Inputs
+from ..._utils.storage import Rebuilt
 from ..._utils.typing import Floats, Ints
 from .._basis.bases import Basis
 from .._basis.dictionary import Dictionary, features
+from .._basis.loops import evaluate_batch, expansion_step
 from .._basis.rows import BLOCK_ROWS
+from .packing import pack
 
 
 @dataclass(frozen=True)
-class Expansion:
+class Expansion(Rebuilt):
     """y = offset + scale * (coef @ terms). Variances are those of (y - offset) / scale."""
 
+    inputs: Inputs
     bases: list[Basis]
     terms: Ints
     coef: Floats
     root: NDArray[np.float32]  # lower triangle; root.T @ root is the covariance of coef
-    noise: float
+    nugget: float
     omitted: float  # the part of the residual that is detail left out, and not noise
-    cv_r2: float
     mu: float
     offset: float = 0.0
     scale: float = 1.0
@@ -66,31 +72,45 @@ class Expansion:
         parts[:, 0] += self.offset
         return parts
 
-    def deviation(self, X: Floats) -> Floats:
-        """The posterior standard deviation of the mean response."""
+    @cached_property
+    def _packed(self) -> Floats:
+        coef = self.scale * self.coef[self.kept]
+        coef[0] += self.offset
+        return pack(self.dictionary, self.terms[self.kept], coef)
+
+    def mean(self, X: Floats, times: Floats) -> Floats:
+        return evaluate_batch(self._packed, self.inputs.to_unit(X))[:, None]
+
+    def variance(self, X: Floats, times: Floats) -> Floats:
         variance = []
         for block in self._features(X, self.terms):
             spread = blas.strmm(1.0, self.root, block.T, side=1, lower=True, trans_a=True)
             variance.append(np.einsum("ij,ij->i", spread, spread, dtype=np.float64))
-        return self.scale * np.sqrt(np.concatenate(variance) + self.omitted)
+        return self.scale**2 * (np.concatenate(variance)[:, None] + self.omitted)
 
-    def product_sum(self, response: int) -> ProductSum:
-        dictionary, terms = self.dictionary, self.terms[1:]
+    def noise(self, times: Floats) -> Floats:
+        return np.full(len(times), self.scale**2 * self.nugget)
+
+    def covariance(self, X: Floats) -> Floats:
+        spread = self.root @ np.hstack(list(self._features(X, self.terms)))
+        return self.scale**2 * (spread.T @ spread + self.omitted * np.eye(len(X)))
+
+    def product_sum(self, times: Floats) -> ProductSum:
+        dictionary, kept = self.dictionary, self.kept[1:]
+        terms = self.terms[kept]
         by_input = np.full((len(terms), len(self.bases)), NO_FACTOR)
         factors = terms[terms > 0]
         inputs = dictionary.input[factors]
         by_input[np.nonzero(terms)[0], inputs] = factors - dictionary.starts[inputs]
-
-        def draw_coef(n_draws: int, rng: np.random.Generator) -> Floats:
-            draws = self.coef + rng.standard_normal((n_draws, len(self.root))) @ self.root
-            return draws[:, 1:, None]
-
         return ProductSum(
-            responses=np.array([response]),
             factors=lambda a, x: self.bases[a].grid.evaluate(self.bases[a].table, x),
             terms=by_input,
-            coef=self.coef[1:, None],
-            loadings=np.array([[self.scale]]),
-            draw_coef=draw_coef,
+            coef=self.coef[kept, None],
+            loadings=np.full((1, len(times)), self.scale),
             groups=self.groups,
+        )
+
+    def emit(self, program: Program, times: Floats) -> int:
+        return program.add(
+            expansion_step, [self._packed], program.unit(self.inputs), program.reserve(1)
         )

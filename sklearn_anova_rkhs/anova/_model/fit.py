@@ -1,10 +1,14 @@
 """Fit one output: the group lasso alone, or its groups refitted by marginal likelihood."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.utils import check_random_state
 
+from ..._data.cells import summarise
 from ..._data.inputs import Inputs
+from ..._data.runs import Runs
+from ..._utils.arrays import is_constant
 from ..._utils.threads import blas_threads
 from ..._utils.typing import Bools, Floats, Ints
 from .._basis.bases import empty_basis
@@ -15,34 +19,57 @@ from .._lasso.terms import searched_terms, unrelaxed_terms
 from .._search.kernel_choice import best_search
 from .._search.regression import covariance_root, inverse_root, leave_one_out_error
 from .._settings import AnovaSettings
-from .._training import WeightedPoints
 from .expansion import Expansion
 
-
-def output_rows(training: WeightedPoints, output: int) -> Rows:
-    """An output's rows, with no factors yet."""
-    bases = [empty_basis(scale) for scale in training.inputs.scales]
-    return Rows(Dictionary(bases), training.X, training.Y[:, output].copy(), training.weights)
+MANY_ROWS = 8 * BLOCK_ROWS  # past which BLAS gains from threads
 
 
-def fit_output(
-    training: WeightedPoints, output: int, settings: AnovaSettings, mu: float | None
-) -> Expansion:
-    rows = output_rows(training, output)
-    if not rows.y.any() or not training.inputs.varies.any():
-        intercept = np.zeros((1, 1), dtype=np.int64)
-        nothing = np.zeros((1, 1), dtype=np.float32)
-        fitted = Expansion(
-            rows.dictionary.bases, intercept, np.zeros(1), nothing, 0, 0, np.nan, mu or 0.0
+@dataclass(frozen=True)
+class AnovaLearner:
+    """Fits runs that have one time."""
+
+    inputs: Inputs
+    settings: AnovaSettings
+    mu: float | None
+    seed: int
+
+    def fit(self, runs: Runs) -> Expansion:
+        rows, offset, scale = self.standard_rows(runs)
+        if not rows.y.any() or not np.ptp(rows.X[:, self.inputs.varies], axis=0).any():
+            intercept, nothing = (
+                np.zeros((1, 1), dtype=np.int64),
+                np.zeros((1, 1), dtype=np.float32),
+            )
+            noise = float(np.mean(rows.y**2))
+            fitted = Expansion(
+                self.inputs,
+                rows.dictionary.bases,
+                intercept,
+                np.zeros(1),
+                nothing,
+                noise,
+                0,
+                self.mu or 0.0,
+            )
+        else:
+            with blas_threads(many=len(rows) > MANY_ROWS):
+                fit = _relaxed_fit if self.settings.relax else _lasso_fit
+                fitted = fit(self.inputs, rows, self.settings, self.mu)
+        return replace(fitted, offset=offset, scale=scale).without_unused_factors()
+
+    def standard_rows(self, runs: Runs) -> tuple[Rows, float, float]:
+        """The replicate means in a seeded order, with no factors yet; and y's mean and deviation."""
+        cells = summarise(runs)
+        order = check_random_state(self.seed).permutation(len(cells.ids))
+        y, weights = cells.mean[order, 0], cells.counts[order, 0]
+        offset = float(y[0] + np.average(y - y[0], weights=weights))
+        scale = 0.0 if is_constant(y) else float(np.sqrt(cells.total_variance[0]))
+        bases = [empty_basis(own) for own in self.inputs.scales]
+        return (
+            Rows(Dictionary(bases), cells.points[order], (y - offset) / (scale or np.inf), weights),
+            offset,
+            scale,
         )
-    else:
-        with blas_threads(many=len(rows) > 8 * BLOCK_ROWS):
-            fit = _relaxed_fit if settings.relax else _lasso_fit
-            fitted = fit(training.inputs, rows, settings, mu)
-    # The fit saw means of equal rows, whose noise is smaller than that of one run.
-    noise = max(fitted.noise, training.scatter[output])
-    offset, scale = training.offsets[output], training.scales[output]
-    return replace(fitted, noise=noise, offset=offset, scale=scale).without_unused_factors()
 
 
 def _relaxed_fit(
@@ -64,17 +91,21 @@ def _relaxed_fit(
     root = covariance_root(equations.gram, search.variance, search.noise)
     omitted = min(search.omitted, search.noise)
     fitted = _expansion(
-        search.rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu
+        inputs, search.rows, search.terms, search.posterior.mean, root, search.noise, omitted, mu
     )
-    return _without_negligible_terms(fitted, equations)
+    error = leave_one_out_error(search.rows, search.terms, fitted.coef, root)
+    error /= np.average(search.rows.y**2, weights=search.rows.weights)
+    return _without_negligible_terms(fitted, equations, error)
 
 
-def _without_negligible_terms(fitted: Expansion, equations: NormalEquations) -> Expansion:
+def _without_negligible_terms(
+    fitted: Expansion, equations: NormalEquations, error: float
+) -> Expansion:
     """Zero the groups, then the terms, that together are small beside the model's own error.
 
     They stay in the posterior, so the intervals still allow for them.
     """
-    error = np.clip(1 - fitted.cv_r2 - fitted.noise, 0, 1) + 1e-10
+    error = np.clip(error - fitted.nugget, 0, 1) + 1e-10
     energy = fitted.coef**2 * np.maximum(equations.gram.diagonal() / equations.n_rows, 1)
     energy[0] = np.inf
     group = fitted.dictionary.groups(fitted.terms)[1]
@@ -113,22 +144,18 @@ def _lasso_fit(inputs: Inputs, rows: Rows, settings: AnovaSettings, mu: float | 
     # The same covariance from a square lower triangle.
     root = np.pad(root, ((0, max(len(kept) - len(root), 0)), (0, 0)))
     root = np.flip(np.linalg.qr(root[:, ::-1], mode="r"))
-    return _expansion(found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
+    return _expansion(inputs, found.rows, found.terms[kept], coef[kept], root, noise, 0.0, mu)
 
 
 def _expansion(
-    rows: Rows, terms: Ints, coef: Floats, root: Floats, noise: float, omitted: float, mu: float
+    inputs: Inputs,
+    rows: Rows,
+    terms: Ints,
+    coef: Floats,
+    root: Floats,
+    noise: float,
+    omitted: float,
+    mu: float,
 ) -> Expansion:
-    error = leave_one_out_error(rows, terms, coef, root)
-    cv_r2 = 1 - error / np.average(rows.y**2, weights=rows.weights)
-    bases = rows.dictionary.bases
-    return Expansion(
-        bases,
-        terms,
-        coef,
-        (np.sqrt(noise) * root).astype(np.float32),
-        noise - omitted,
-        omitted,
-        cv_r2,
-        mu,
-    )
+    root = (np.sqrt(noise) * root).astype(np.float32)
+    return Expansion(inputs, rows.dictionary.bases, terms, coef, root, noise - omitted, omitted, mu)

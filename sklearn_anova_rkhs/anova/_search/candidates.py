@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from ..._utils.typing import Bools, Floats, Ints
-from .._basis.bases import EIGEN, N_FAMILIES, POLYNOMIAL, SHAPE
+from .._basis.bases import EIGEN, LEVEL, N_FAMILIES, POLYNOMIAL, SHAPE
 from .._basis.dictionary import Dictionary, in_falling_order, largest, orders
 
 _MOST_STEMS = 500
@@ -62,7 +62,7 @@ def neighbours(
 
 def blind_candidates(dictionary: Dictionary, width: int) -> list[Candidates]:
     """Interactions of the smoothest factors of all inputs, as many as can be afforded."""
-    smooth = np.isin(dictionary.family, (EIGEN, POLYNOMIAL))
+    smooth = np.isin(dictionary.family, (EIGEN, POLYNOMIAL, LEVEL))
     found = []
     for order in range(1, min(width, _MOST_BLIND_ORDER)):
         for highest in range(_MOST_BLIND_RANK, 0, -1):

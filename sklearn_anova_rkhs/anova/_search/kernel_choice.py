@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.kernels import STATIONARY_KERNELS
 from ..._data.inputs import Inputs
 from ..._utils.typing import Floats
-from .._basis.bases import adaptive_basis, empty_basis, kernel_basis
+from .._basis.bases import adaptive_basis, empty_basis, kernel_basis, level_basis
 from .._basis.dictionary import Dictionary
 from .._basis.rows import BLOCK_ROWS, Rows
 from .._basis.tables import covering_grid, likely_span
@@ -26,10 +26,15 @@ def build_dictionary(
     n_values = max(inputs.varies.sum(), 1) * min(len(X), BLOCK_ROWS)
     size = int(np.clip(_MOST_FACTOR_VALUES / n_values, 12, _MOST_FACTORS))
     bases = []
-    for a, (scale, law) in enumerate(zip(inputs.scales, inputs.laws, strict=True)):
+    for a, (scale, law) in enumerate(zip(inputs.scales, inputs.law.marginals, strict=True)):
         levels = np.unique(X[:, a])
         if not inputs.varies[a] or len(levels) == 1:
             bases.append(empty_basis(scale))
+            continue
+        if inputs.n_levels[a]:
+            bases.append(
+                level_basis(scale, law, int(inputs.n_levels[a]), with_shape=kernel is None)
+            )
             continue
         span = likely_span(scale, law, levels)
         grid = covering_grid(scale, span)

@@ -73,15 +73,14 @@ class DenseSolver:
             explained[some] = found.reshape(len(left), -1)
         return explained
 
-    def leave_one_out(self) -> tuple[Floats, Floats]:
+    def leave_one_out(self) -> Floats:
         inverse, weights = self._inverse(), self.weights[self.seen]
         spread = solve_triangular(self.trend_factor, self._whiten(self.basis, "T").T, lower=True)
-        errors, variance = np.empty((2, len(weights)))
+        errors = np.empty(len(weights))
         for own in np.split(np.arange(len(weights)), np.flatnonzero(np.diff(self.rows)) + 1):
             block = inverse[np.ix_(own, own)] - spread[:, own].T @ spread[:, own]
-            covariance = np.linalg.pinv(block, hermitian=True)
-            errors[own], variance[own] = covariance @ weights[own], covariance.diagonal()
-        return self._table(errors), self._table(variance)
+            errors[own] = np.linalg.pinv(block, hermitian=True) @ weights[own]
+        return self._table(errors)
 
 
 def _gather(matrix: Floats, index: Ints) -> Floats:

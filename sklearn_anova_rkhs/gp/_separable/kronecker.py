@@ -81,7 +81,7 @@ class KroneckerSolver:
             explained -= (target - (reach * direction) @ right.T) ** 2
         return explained
 
-    def leave_one_out(self) -> tuple[Floats, Floats]:
+    def leave_one_out(self) -> Floats:
         # A point's block of the inverse is diag(own) - diag(shared) S' S diag(shared).
         own = self.x_vectors**2 @ self.precision
         shared = (self.x_vectors * self.ones) @ self.precision
@@ -90,15 +90,13 @@ class KroneckerSolver:
         spread = solve_triangular(self.trend_factor, self.basis.T, lower=True)
         if spread.shape[0] == spread.shape[1]:
             own = own - shared**2 / (self.ones**2 @ self.precision)
-            return weighted / own @ back, 1 / own @ back**2
-        errors, variance = weighted / own @ back, 1 / own @ back**2
+            return weighted / own @ back
+        errors = weighted / own @ back
         for i, ratio in enumerate(shared / own):
             inner = np.eye(len(spread)) - (spread * shared[i] * ratio) @ spread.T
             extra = solve_triangular(cholesky(inner, lower=True), spread * ratio, lower=True)
-            curves = extra @ back
-            errors[i] += extra @ weighted[i] @ curves
-            variance[i] += (curves**2).sum(axis=0)
-        return errors, variance
+            errors[i] += extra @ weighted[i] @ extra @ back
+        return errors
 
 
 class IterativeSolver(KroneckerSolver):
@@ -130,12 +128,11 @@ class IterativeSolver(KroneckerSolver):
             maxiter=_MOST_STEPS,
         )
         self.completed, self.converged = system.values - shift, not unfinished
-        self.offsets, self.excess = shift, np.where(system.seen, excess, 0)
+        self.offsets = shift
         self._take(self.completed)
 
-    def leave_one_out(self) -> tuple[Floats, Floats]:
-        errors, variance = super().leave_one_out()
-        return errors + self.offsets, variance + self.excess
+    def leave_one_out(self) -> Floats:
+        return super().leave_one_out() + self.offsets
 
 
 def _whitened_eigen(covariance: Floats, noise: Floats) -> tuple[Floats, Floats]:

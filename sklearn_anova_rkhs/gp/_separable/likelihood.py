@@ -9,12 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 from ..._core.kernel_search import JITTER
 from ..._core.kernels import ProductKernel
 from ..._core.optimiser import minimise
-from ..._core.surface import Fit, LeftOut
 from ..._data.cells import Cells, fill_gaps
 from ..._data.runs import is_grid
 from ..._data.scales import InputScale, choose_scale
 from ..._utils.limits import require_separable_times
 from ..._utils.typing import Bools, Floats
+from .._blend import Fit
 from .dense import DenseSolver
 from .kronecker import IterativeSolver, KroneckerSolver, product_noise
 from .solvers import System
@@ -33,6 +33,7 @@ class SeparableSettings:
     time_kernel: str
     trend: str
     mu: float | None
+    nominal: Bools  # (inputs,)
     fits_noise: bool  # false if the noise given is the noise itself, and not a pattern
     rough: bool  # a quick fit, with times scaled to a similar variance, that is to fill gaps
 
@@ -43,7 +44,7 @@ class SeparableSettings:
 
 
 @dataclass(frozen=True)
-class Table:
+class SeparableData:
     """The standardised data of the separable model."""
 
     points: Floats  # (n, inputs)
@@ -83,7 +84,7 @@ def fit_separable(cells: Cells, noise: Floats, settings: SeparableSettings) -> t
     time_scale = choose_scale(grid) if len(grid) > 1 else InputScale(grid[0], np.inf)
     unit = time_scale(grid)
     trend = _choose_trend(unit, seen, settings.trend)
-    table = Table(cells.points, unit[:, None], (guess - offset) / scale, seen, noise, trend)
+    table = SeparableData(cells.points, unit[:, None], (guess - offset) / scale, seen, noise, trend)
 
     kind = choose_solver(table, settings.dense_cells)
     parameters = _maximise(table, kind, settings, _first_guess(table, settings))
@@ -109,11 +110,10 @@ def fit_separable(cells: Cells, noise: Floats, settings: SeparableSettings) -> t
         own = solver.weights @ parameters.time_kernel(table.times, table.times)
         own *= parameters.variance * parameters.mu * scale
         filled = np.where(seen, cells.mean, surface.mean(cells.points, grid) + own)
-    errors, variance = solver.leave_one_out()
-    return (surface, LeftOut(errors * scale, variance * scale**2)), filled
+    return (surface, solver.leave_one_out() * scale), filled
 
 
-def choose_solver(table: Table, dense_cells: int) -> type:
+def choose_solver(table: SeparableData, dense_cells: int) -> type:
     """Kronecker where it is exact; else dense for few or scattered cells; else iterative."""
     product = np.outer(*product_noise(table.noise, table.seen))
     if table.seen.all() and np.allclose(table.noise, product, rtol=1e-9, atol=0):
@@ -124,7 +124,7 @@ def choose_solver(table: Table, dense_cells: int) -> type:
 
 
 def loss_and_gradient(
-    table: Table, parameters: Hyperparameters, kind: type
+    table: SeparableData, parameters: Hyperparameters, kind: type
 ) -> tuple[float, Floats]:
     """Minus the log-likelihood, and its derivatives for the logarithms that `_pack` lists."""
     system = table.system(parameters)
@@ -155,10 +155,15 @@ def _choose_trend(unit: Floats, seen: Bools, trend: str) -> Trend:
     return Trend.through(np.quantile(unit, np.linspace(0, 1, n_splines)))
 
 
-def _first_guess(table: Table, settings: SeparableSettings) -> Hyperparameters:
+def _first_guess(table: SeparableData, settings: SeparableSettings) -> Hyperparameters:
     inputs = np.flatnonzero(np.ptp(table.points, axis=0) > 0)
     return Hyperparameters(
-        ProductKernel.plain(settings.kernel, inputs, np.full(len(inputs), len(inputs) ** 0.5 / 2)),
+        ProductKernel.plain(
+            settings.kernel,
+            inputs,
+            np.full(len(inputs), len(inputs) ** 0.5 / 2),
+            settings.nominal[inputs],
+        ),
         ProductKernel.plain(settings.time_kernel, np.array([0]), np.array([0.2])),
         1.0,
         0.02 if settings.mu is None else settings.mu,
@@ -172,7 +177,7 @@ def _pack(parameters: Hyperparameters) -> Floats:
 
 
 def _maximise(
-    table: Table, kind: type, settings: SeparableSettings, start: Hyperparameters
+    table: SeparableData, kind: type, settings: SeparableSettings, start: Hyperparameters
 ) -> Hyperparameters:
     table = _searched_part(table, kind, settings)
     kind = KroneckerSolver if kind is IterativeSolver else kind
@@ -180,7 +185,6 @@ def _maximise(
     free = np.array([True] * (n_lengths + 1) + [settings.mu is None, settings.fits_noise])
     low = np.log([5e-3] * n_lengths + [1e-6, JITTER, _LEAST_NOISE])
     high = np.log([1e3] * n_lengths + [1e3, 1e3, 1e2])
-    size = np.sqrt(table.seen.sum())  # keeps the first step, which is the gradient, modest
 
     def unpack(logs: Floats) -> Hyperparameters:
         *lengths, time_length, variance, mu, noise = np.exp(logs)
@@ -194,23 +198,22 @@ def _maximise(
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         try:
-            loss, gradient = loss_and_gradient(table, unpack(logs), kind)
+            return loss_and_gradient(table, unpack(logs), kind)
         except np.linalg.LinAlgError:
             return 1e30, np.zeros(len(logs))
-        return loss / size**2, gradient / size**2
 
-    tolerance = (1e-3 if settings.rough else 1e-5) / size
+    tolerance = (1e-3 if settings.rough else 1e-5) * np.sqrt(table.seen.sum())
     # Along the likelihood's narrow valleys the search can stall, and a fresh start moves it on.
     loss = np.inf
     for _ in range(1 if settings.rough else _MOST_STARTS):
         before = loss
         logs, loss = minimise(objective, logs, free, (low, high), tolerance)
-        if before - loss < 0.1 / size**2:
+        if before - loss < 0.1:
             break
     return unpack(logs)
 
 
-def _searched_part(table: Table, kind: type, settings: SeparableSettings) -> Table:
+def _searched_part(table: SeparableData, kind: type, settings: SeparableSettings) -> SeparableData:
     """An evenly thinned table, on which the likelihood is cheap enough to be maximised."""
     seen = table.seen
     if kind is DenseSolver:
@@ -227,4 +230,4 @@ def _searched_part(table: Table, kind: type, settings: SeparableSettings) -> Tab
     block = np.ix_(rows, columns)
     trend = _choose_trend(table.times[columns, 0], seen[block], settings.trend)
     parts = table.values[block], seen[block], table.noise[block]
-    return Table(table.points[rows], table.times[columns], *parts, trend)
+    return SeparableData(table.points[rows], table.times[columns], *parts, trend)

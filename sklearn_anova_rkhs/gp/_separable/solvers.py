@@ -34,5 +34,5 @@ class Solver(Protocol):
     def explained(self, cross_x: Floats, cross_t: Floats, basis: Floats) -> Floats:
         """What the data take off the prior variance, less what the unknown trend adds."""
 
-    def leave_one_out(self) -> tuple[Floats, Floats]:
-        """(n, T) errors and their variances, with all of one design point's cells left out."""
+    def leave_one_out(self) -> Floats:
+        """(n, T) errors, with all of one design point's cells left out."""

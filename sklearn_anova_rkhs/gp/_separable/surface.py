@@ -1,16 +1,15 @@
 """The separable model: a trend plus a process of covariance tau^2 (R_x + mu I) (x) R_t."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from numpy.random import Generator
 from scipy.interpolate import BSpline
+from scipy.linalg import svd
 
+from ..._core.kernel_search import JITTER
 from ..._core.kernels import ProductKernel
-from ..._core.surface import KernelExpansion
+from ..._core.kriging import KernelExpansion, fit_kriging
 from ..._data.scales import InputScale
-from ..._utils.arrays import square_root
 from ..._utils.interpolation import at_times
 from ..._utils.typing import Floats
 from .solvers import Solver
@@ -76,30 +75,20 @@ class SeparableSurface:
         nugget = self.parameters.variance * self.parameters.mu
         return self._scale(times) ** 2 * (nugget + independent)
 
-    def draw_errors(self, U: Floats, times: Floats, n_draws: int, rng: Generator) -> Floats:
-        """The errors made in kriging draws from the prior."""
-        (n, T), parameters = self.cell_noise.shape, self.parameters
-        points, unit = np.vstack([self.points, U]), self._unit(np.append(self.grid, times))
-        x_root = square_root(parameters.kernel(points, points)) * parameters.variance**0.5
-        t_root = square_root(parameters.time_kernel(unit, unit)).T
-        cross_x, cross_t, basis = self._crosses(U, times)
-        draws = np.empty((n_draws, len(U), len(times)))
-        for draw in draws:
-            truth = x_root @ rng.standard_normal((x_root.shape[1], len(t_root))) @ t_root
-            nugget = rng.normal(0, (parameters.variance * parameters.mu) ** 0.5, (n, len(t_root)))
-            data = truth[:n, :T] + nugget @ t_root[:, :T] + rng.normal(0, self.cell_noise**0.5)
-            weights, trend = self.solver.solve(data)
-            draw[:] = truth[n:, T:] - cross_x @ weights @ cross_t.T - basis @ trend
-        return draws * self._scale(times)
+    def covariance(self, U: Floats) -> Floats:
+        """That of kriging one time alone: the inputs' share of the posterior."""
+        parameters = self.parameters
+        noise = JITTER + parameters.mu + self.cell_noise.mean(axis=1) / parameters.variance
+        fit = fit_kriging(
+            parameters.kernel, self.points, noise, np.arange(len(noise), dtype=float)[:, None], True
+        )
+        return fit.covariance(U, parameters.variance * np.mean(self.scale**2) / fit.signal)
 
     def expansions(self, times: Floats) -> list[KernelExpansion]:
         _, cross_t, _ = self._crosses(self.points[:1], times)
         coef = self.parameters.variance * self.solver.weights @ cross_t.T * self._scale(times)
-        draw, same = partial(self._draw_at, times), np.eye(len(times))
-        return [KernelExpansion(self.parameters.kernel, self.points, coef, same, draw, same)]
-
-    def _draw_at(self, times: Floats, U: Floats, n_draws: int, rng: Generator) -> Floats:
-        return self.draw_errors(U, times, n_draws, rng)
+        left, sizes, right = svd(coef, full_matrices=False)
+        return [KernelExpansion(self.parameters.kernel, self.points, left * sizes, right)]
 
     def _crosses(self, U: Floats, times: Floats) -> tuple[Floats, Floats, Floats]:
         unit = self._unit(times)

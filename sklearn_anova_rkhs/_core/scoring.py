@@ -1,20 +1,20 @@
 """R^2 with missing cells, and a guard against folds that split replicates."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.design_points import distinct_rows
-from .._data.tables import check_numbers
+from .._data.tables import as_pandas, check_numbers
 from .._utils.arrays import is_constant
-from .._utils.messages import listed
+from .._utils.messages import listed, warn
 from .._utils.typing import Floats
 
 
 def mean_r2(y: Any, predicted: Floats, sample_weight: Any, columns: list[str] | None) -> float:
     """scikit-learn's mean of the columns' R^2, over the cells of `y` that are not NaN."""
+    y = as_pandas(y)
     values = check_numbers(y, "y", allow_nan=True)
     if isinstance(y, pd.DataFrame) and columns is not None:
         given = [str(label) for label in y.columns]
@@ -38,13 +38,12 @@ def mean_r2(y: Any, predicted: Floats, sample_weight: Any, columns: list[str] | 
     return float(np.mean(np.where(flat, exact, 1 - error / np.where(flat, 1, spread))))
 
 
-def warn_if_leaking(scored: Floats, fitted: Floats) -> None:
+def warn_if_leaking(scored: Floats, fitted: Floats, all_learnt: bool) -> None:
     """Warn if only some of the scored design points are among the distinct `fitted` ones."""
     n_scored = len(distinct_rows(scored)[0])
     n_new = len(distinct_rows(np.vstack([scored, fitted]))[0]) - len(fitted)
-    if 0 < n_new < n_scored:
-        warnings.warn(
+    if all_learnt and 0 < n_new < n_scored:
+        warn(
             f"{n_scored - n_new} of the {n_scored} design points scored were also fitted, so the "
             "score is too high. Split with DesignKFold, which keeps replicates together.",
-            stacklevel=3,
         )

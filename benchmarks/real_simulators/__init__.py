@@ -1,0 +1,1 @@
+"""Runs of real simulators, the protocol that splits them, and the peers."""
