@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.stats import qmc
@@ -134,6 +135,31 @@ def dette_pepelyshev(X: Floats) -> Floats:
     curved = 4 * (a - 2 + 8 * b - 8 * b**2) ** 2 + (3 - 4 * b) ** 2
     tail = np.log1p(np.cumsum(X[:, 2:8], axis=1)[:, 1:]) @ np.arange(4, 9)
     return curved + 16 * np.sqrt(c + 1) * (2 * c - 1) ** 2 + tail
+
+
+def ratio(X: Floats) -> Floats:
+    return (1 + X[:, 0]) * (0.5 + X[:, 2]) / (0.02 + X[:, 1])
+
+
+def sampled_indices(function: Callable[[Floats], Floats], n_inputs: int, n: int) -> Floats:
+    """First-order and total indices, (2, inputs, ...), by Saltelli's and Jansen's estimators."""
+    first, second = np.hsplit(qmc.Sobol(2 * n_inputs, seed=0).random(n), 2)
+    at_first, at_second = function(first), function(second)
+    both, indices = np.concatenate([at_first, at_second]), []
+    for a in range(n_inputs):
+        change = function(np.where(np.arange(n_inputs) == a, second, first)) - at_first
+        indices.append(
+            [
+                np.mean((at_second - both.mean(axis=0)) * change, axis=0),
+                np.mean(change**2, axis=0) / 2,
+            ]
+        )
+    return np.swapaxes(indices, 0, 1) / both.var(axis=0)
+
+
+@cache
+def true_indices(function: Callable[[Floats], Floats], n_inputs: int, n: int = 2**18) -> Floats:
+    return sampled_indices(function, n_inputs, n)
 
 
 CASES = [

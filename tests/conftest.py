@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -20,3 +21,9 @@ def shared_data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(params=["AnovaRKHSRegressor", "SpaceTimeGPRegressor"])
+def kind(request):
+    """Each of the two estimators."""
+    return getattr(importlib.import_module("sklearn_anova_rkhs"), request.param)

@@ -1,45 +1,22 @@
 """Test error and index error of one method on one function."""
 
 import time
-from collections.abc import Callable
 
 import numpy as np
 from joblib import Memory
-from scipy.stats import qmc
 
-from benchmarks.functions import CASES, Case
+from benchmarks.functions import CASES, Case, sampled_indices, true_indices
 from benchmarks.metamodels.methods import METHODS, Fitted
-from sklearn_anova_rkhs._utils.typing import Floats
 
 MSE_FLOOR, INDEX_FLOOR = 1e-8, 1e-4
 memory = Memory("output/benchmark-cache", verbose=0)
 _BY_NAME = {case.name: case for case in CASES}
 
 
-def sampled_indices(function: Callable[[Floats], Floats], n_inputs: int, n: int) -> Floats:
-    """First-order and total indices, (2, inputs), by Saltelli's and Jansen's estimators."""
-    first, second = np.hsplit(qmc.Sobol(2 * n_inputs, seed=0).random(n), 2)
-    at_first, at_second = function(first), function(second)
-    both = np.concatenate([at_first, at_second])
-    indices = np.empty((2, n_inputs))
-    for a in range(n_inputs):
-        mixed = first.copy()
-        mixed[:, a] = second[:, a]
-        change = function(mixed) - at_first
-        indices[:, a] = np.mean((at_second - both.mean()) * change), np.mean(change**2) / 2
-    return indices / both.var()
-
-
-@memory.cache
-def true_indices(name: str) -> Floats:
-    case = _BY_NAME[name]
-    return sampled_indices(case.function, case.n_inputs, 2**19)
-
-
 def index_error(fitted: Fitted, case: Case) -> float:
     """The largest error of a first-order or total index."""
     if fitted.indices is not None:
-        return np.abs(fitted.indices() - true_indices(case.name)).max()
+        return np.abs(fitted.indices() - true_indices(case.function, case.n_inputs, 2**19)).max()
     # The function goes through the same sample, so that the sampling error cancels.
     model, truth = (
         sampled_indices(f, case.n_inputs, 2048) for f in (fitted.predict, case.function)

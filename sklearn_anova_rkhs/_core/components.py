@@ -26,6 +26,7 @@ class ComponentSettings:
     mu: float | None
     nominal: Bools  # (inputs,)
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
+    interpolates: bool = False  # a lone component is signal, unless the runs show otherwise
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def _fit_groups(
 ) -> tuple[list[Kriging], list[Ints]]:
     """Find a kernel for each run of leading scores; then let every score take the likeliest."""
     fixed, fits, start = settings.mu is not None, [], 0
+    lone = settings.interpolates and scores.shape[1] == 1
     for size in settings.group_sizes:
         if start >= scores.shape[1]:
             break
@@ -136,16 +138,24 @@ def _fit_groups(
         start += size
         found = search_covariance(
             KernelTargets(
-                points, leading, weights, settings.mu, settings.kernel == "auto", settings.nominal
+                points,
+                leading,
+                weights,
+                settings.mu,
+                settings.kernel == "auto",
+                settings.nominal,
+                lone,
             ),
             settings.kernel,
         )
         if len(found.kernel.inputs):
-            fits.append(fit_kriging(found.kernel, points, found.noise(weights), scores, fixed))
+            fits.append(
+                fit_kriging(found.kernel, points, found.noise(weights), scores, fixed, lone)
+            )
     if not fits:
         return [], []
     pure_noise = np.min([fit.noise_loss for fit in fits], axis=0) - _SIGNAL_PRICE
-    losses = [pure_noise + (np.inf if fixed else 0), *(fit.loss for fit in fits)]
+    losses = [pure_noise + (np.inf if fixed or lone else 0), *(fit.loss for fit in fits)]
     choice = np.argmin(losses, axis=0) - 1
     used = np.unique(choice[choice >= 0])
     return [fits[g].select(choice == g) for g in used], [np.flatnonzero(choice == g) for g in used]

@@ -13,13 +13,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, ndtri, stdtrit
 
 from .._data.cells import Cells, Constants, fill_gaps, time_average
 from .._data.inputs import Inputs
 from .._data.runs import Runs
 from .._utils.interpolation import linear_at_times
-from .._utils.typing import Floats, Ints
+from .._utils.typing import Bools, Floats, Ints
 from .held_out import HeldOut, Refit
 from .noise_law import NoiseLaw, fit_noise_law
 from .queries import at_cells
@@ -30,12 +30,14 @@ from .unseen import Unseen, find_unseen
 
 _N_PROBES = 128
 _N_SHAPES = 400
+_MOST_KURTOSIS = 4.0  # that a sample of normal errors shows
+_POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
 _LEVELS = np.linspace(0.92, 0.98, 7)
 
 
 @dataclass(frozen=True)
 class Errors:
-    """On the fitted scale. Tables are (len(U), times), and curves are on `grid`."""
+    """On the fitted scale. Tables are (len(X), times), and curves are on `grid`."""
 
     grid: Floats
     misfit: Spread  # phi
@@ -52,10 +54,11 @@ class Errors:
     noise_law: NoiseLaw | None
     held_out_variance: Floats  # (m, T) of each held-out run, with a scale from the other folds
 
-    def of_mean(self, claimed: Floats, U: Floats, times: Floats) -> Floats:
+    def of_mean(self, claimed: Floats, X: Floats, times: Floats) -> Floats:
+        U = self.unseen.inputs.to_unit(X)
         gain, detail = linear_at_times(self.grid, np.array([self.gain, self.detail]), times)
         variance = self.misfit(U, times) * (claimed * gain + detail) + self.unseen.variance(
-            U, times
+            X, times
         )
         return (
             variance + self.replicates.in_every_mean(U, times)
@@ -63,17 +66,21 @@ class Errors:
             else variance
         )
 
-    def of_noise(self, U: Floats, times: Floats) -> Floats:
+    def of_noise(self, X: Floats, times: Floats) -> Floats:
+        U = self.unseen.inputs.to_unit(X)
         if self.replicates.exist:
             return self.replicates.variance(U, times)
         return self.misfit(U, times) * linear_at_times(self.grid, self.nugget_noise, times)
 
-    def between_rows(self, claimed: Floats, U: Floats) -> Floats:
+    def between_rows(self, claimed: Floats, X: Floats) -> Floats:
         """The covariance of the mean's errors at distinct rows, but for the changes of phi."""
         level = self.misfit.level
-        covariance = claimed * np.mean(level * self.gain) + self.unseen.covariance(U)
-        covariance.flat[:: len(U) + 1] += np.mean(level * self.detail)
-        return covariance + self.replicates.in_every_mean(U[:1], self.grid).mean()
+        covariance = claimed * np.mean(level * self.gain) + self.unseen.covariance(X)
+        covariance.flat[:: len(X) + 1] += np.mean(level * self.detail)
+        return (
+            covariance
+            + self.replicates.in_every_mean(self.unseen.inputs.to_unit(X[:1]), self.grid).mean()
+        )
 
     @property
     def pooled_noise(self) -> Floats:
@@ -105,21 +112,28 @@ def measure_errors(
     if not usable.any():  # one design point
         misfit = Spread(grid, np.ones(len(grid)))
     squares /= np.where(factor > 0, factor, 1)
-    misfit = misfit.scaled(_tail_factor(squares[usable]))
+    misfit = misfit.scaled(_tail_factor(squares, usable))
 
-    # Only the refits' claims were tested, so the whole fit's stay from half to all of theirs.
-    ratio = _claim_ratio(surfaces, nuggets, cells, inputs)
-    gain = np.clip(ratio, 0.5, 1) / np.maximum(ratio, 1e-100)
-    noise_share = 0.0 if replicates.exist else _noise_share(nuggets, held, cells, refits)
+    # Only the refits' claims were tested. The whole fit's may be lower by no more than the error
+    # would fall, if it went on as the power of the runs that took it from the variance to here.
+    # A slow fall is no more than the folds' own chance, and earns nothing.
+    ratio, n_inputs = _claim_ratio(surfaces, nuggets, cells, inputs), int(inputs.varies.sum())
+    unexplained = np.clip(held.mean_square.sum() / (cells.total_variance.sum() + 1e-300), 1e-12, 1)
+    power = max(-np.log(unexplained) / np.log(max(len(cells.ids) / (n_inputs + 1), 2)), 1)
+    trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
+    gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1) / np.maximum(ratio, 1e-100)
+    noise_share = (
+        0.0 if replicates.exist else _noise_share(squares[usable], n_inputs / len(cells.ids))
+    )
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
     noisy = (scatter + noise_share * nugget) / (time_average(claimed, usable) + scatter + least)
     level = np.maximum(misfit.level, 1e-300)
     lift = 1 + np.minimum(noisy, 1) * np.maximum(1 / level - 1, 0)
-    excess = np.maximum(1 - 1 / level, 0) * scatter
+    excess = np.maximum(1 - (1 + np.sqrt(2 / len(cells.ids))) / level, 0) * scatter
 
-    others = [_tail_factor(squares[usable & (held.fold != k)[:, None]]) for k in range(len(refits))]
+    others = [_tail_factor(squares, usable & (held.fold != k)[:, None]) for k in range(len(refits))]
     factor *= np.array(others)[held.fold, None]
     run_variance = (
         factor * claimed + np.maximum(factor - 1, 0) * in_means + replicates.variance(U, grid)
@@ -156,13 +170,18 @@ def measure_errors(
     )
 
 
-def _tail_factor(squares: Floats) -> float:
-    """What makes normal intervals near 95% hold that share of these squared standard errors."""
-    if len(squares) < 2:
+def _tail_factor(squares: Floats, usable: Bools) -> float:
+    """What makes normal intervals near 95% hold that share of these squared standard errors.
+
+    Their mean is 1, which stands unless their quantiles differ from it by more than chance.
+    """
+    n = usable.any(axis=1).sum()
+    if n < 2 or not squares[usable].any():
         return 1.0
+    ratios = np.quantile(squares[usable], _LEVELS) / chdtri(1, 1 - _LEVELS)
+    log = 2 * np.log(np.mean(np.sqrt(ratios)) + 1e-3)
     return float(
-        np.mean(np.sqrt(np.quantile(squares, _LEVELS, method="weibull") / chdtri(1, 1 - _LEVELS)))
-        ** 2
+        np.exp(log - np.clip(log, -(n**-0.5), n**-0.5)) * (stdtrit(n, 0.975) / ndtri(0.975)) ** 2
     )
 
 
@@ -181,12 +200,17 @@ def _claim_ratio(surfaces: list[Surface], nuggets: Floats, cells: Cells, inputs:
     return claims[0] / np.median(claims[1:], axis=0)
 
 
-def _noise_share(nuggets: Floats, held: HeldOut, cells: Cells, refits: Sequence[Refit]) -> float:
-    """The share of the nugget that would be left with endless runs, by the jackknife."""
-    if not refits:
-        return 1.0
-    odds = np.mean([len(one.fold.train) / len(one.fold.test) for one in refits])
-    return float(np.clip(1 - odds * (nuggets[1:].mean(axis=0).sum() / nuggets[0].sum() - 1), 0, 1))
+def _noise_share(squares: Floats, inputs_per_point: float) -> float:
+    """Without replicates, detail that the fit has missed looks like noise. Two things betray it.
+
+    Its standardised errors have heavier tails than normal ones. And it is to be expected where
+    there are few points for each input, whose weak effects then go unseen.
+    """
+    kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 3.0
+    return float(
+        min(_MOST_KURTOSIS / kurtosis, 1) ** 2
+        * max(1 - (_POINTS_TO_SEE * inputs_per_point) ** 2, 0)
+    )
 
 
 def _replicate_departures(runs: Runs, cells: Cells, variance: Floats) -> tuple[Floats, Ints]:

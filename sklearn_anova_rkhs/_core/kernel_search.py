@@ -16,13 +16,17 @@ JITTER = 1e-10
 _BLOCK = 320
 _MOST_SEARCHED = 2048
 _LOG_NOISE_BOUNDS = (np.log(JITTER), np.log(1e3))
-# Rows: log length, log odds of the share, warp. Columns: bounds, then a normal prior.
-_LOW, _HIGH, _PRIOR_MEAN, _PRIOR_SD = np.array(
-    [[-4.5, 5.0, 0.0, 1.2], [-14.0, 7.0, -1.0, 4.0], [-6.0, 6.0, 0.0, 1.2]]
+# Rows: log length, log odds of the share, warp. Columns: bounds, then a Student prior's centre,
+# scale and degrees of freedom. Most inputs of a real simulator act slowly and need no warp, but a
+# few act very differently, which heavy tails allow.
+_LOW, _HIGH, _PRIOR_CENTRE, _PRIOR_SCALE, _PRIOR_DOF = np.array(
+    [[-4.5, 5.0, 0.7, 0.5, 2.0], [-14.0, 7.0, -0.5, 2.0, 8.0], [-6.0, 6.0, 0.0, 0.4, 1.0]]
 ).T[:, :, None]
-_PLAIN_PRIOR_SD = 3.0
+_PLAIN_PRIOR_SCALE = 3.0
 _INPUT_PRICE = 2.0  # the log-likelihood that an input must add to be kept
-_TOL = 0.02
+_CHANCE_GAIN = 0.2  # what an idle input adds, on average
+_NOISE_PRICE, _SMALL_NOISE = 0.3, 1e-2
+_TOL = 0.04
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,15 @@ class KernelTargets:
     mu: float | None
     flexible: bool  # whether shares and warps are fitted
     nominal: Bools  # (inputs,)
+    interpolates: bool = False  # whether values that may be signal or noise are taken for signal
 
     @cached_property
     def spacing(self) -> Floats:
         """Of each input's levels. The data cannot tell shorter length scales apart."""
         n_gaps = (np.diff(np.sort(self.points, axis=0), axis=0) > 0).sum(axis=0)
-        return np.where(self.nominal, 0.2, np.maximum(1 / np.maximum(n_gaps, 1), np.exp(_LOW[0])))
+        # Points that are not on a grid have some gaps much shorter than their mean.
+        least = np.where(2 * n_gaps < len(self.points), 1, 0.5) / np.maximum(n_gaps, 1)
+        return np.where(self.nominal, 0.2, np.maximum(least, np.exp(_LOW[0])))
 
 
 def search_covariance(columns: KernelTargets, kernel: str) -> Covariance:
@@ -74,8 +81,12 @@ def search_covariance(columns: KernelTargets, kernel: str) -> Covariance:
     # The first descent only finds a start for the next, and half of many blocks are enough.
     some = mixed[::2] if len(mixed) > 2 else mixed
     best = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
-    if columns.flexible and _explains_little(columns, some, best):
-        first = replace(first, kernel=replace(start, lengths=start.lengths / 5))
+    if columns.interpolates and _explains_little(columns, some, best):
+        first = replace(
+            first,
+            kernel=replace(start, lengths=start.lengths / 5),
+            nugget=first.nugget / 20 if columns.mu is None else first.nugget,
+        )
         rival = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
         best = rival if rival.loss < best.loss else best
     best = _drop_idle_inputs(columns, mixed, best)
@@ -88,7 +99,37 @@ def search_covariance(columns: KernelTargets, kernel: str) -> Covariance:
             if rival.loss < best.loss:
                 best = rival
                 break
+    n_equal = np.unique(columns.values[:, 0].round(9), return_counts=True)[1].max()
+    if n_equal > max(len(columns.values) / 10, 2) and np.abs(best.kernel.warps).max(initial=0) > 1:
+        # A warp that squeezes many equal values together is likely, but may predict badly.
+        straight = replace(
+            best.kernel,
+            name="matern52",
+            warps=0 * best.kernel.warps,
+            lengths=np.ones_like(best.kernel.lengths),
+        )
+        rival = _descend(columns, blocks, replace(first, kernel=straight), False, _TOL)
+        if _left_out_error(columns, blocks, rival) < _left_out_error(columns, blocks, best):
+            best = rival
     return _drop_idle_inputs(columns, blocks, best)
+
+
+def noise_price(ratio: Any) -> Any:
+    """A weak prior for little noise, as most simulators have. It settles only what a few runs cannot."""
+    return _NOISE_PRICE * np.log1p(ratio / _SMALL_NOISE)
+
+
+def _left_out_error(columns: KernelTargets, blocks: list[Ints], covariance: Covariance) -> float:
+    """The sum of the squared leave-one-out errors, within the blocks."""
+    total = 0.0
+    for block in blocks:
+        points = columns.points[block]
+        inverse = np.linalg.inv(
+            covariance.kernel(points, points) + np.diag(covariance.noise(columns.weights)[block])
+        )
+        inverse -= np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
+        total += np.sum((inverse @ columns.values[block] / inverse.diagonal()[:, None]) ** 2)
+    return total
 
 
 def restricted_loss(
@@ -143,7 +184,10 @@ def _descend(
     low = np.append(np.repeat(_LOW, n_inputs), [_LOG_NOISE_BOUNDS[0]] * 2)
     low[:n_inputs] = np.log(columns.spacing[kernel.inputs])
     high = np.append(np.repeat(_HIGH, n_inputs), [_LOG_NOISE_BOUNDS[1]] * 2)
-    prior_sd = _PRIOR_SD if columns.flexible else _PLAIN_PRIOR_SD
+    prior_scale = _PRIOR_SCALE if columns.flexible else _PLAIN_PRIOR_SCALE
+
+    # The more inputs there are, the smaller the share that each is likely to have.
+    centres = _PRIOR_CENTRE - [[0], [np.log(max(len(columns.nominal), 2) / 2)], [0]]
 
     def unpack(parameters: Floats) -> Covariance:
         lengths, odds, warps = parameters[:-2].reshape(3, -1).copy()
@@ -158,10 +202,14 @@ def _descend(
         covariance = unpack(parameters)
         loss, by_kernel, by_noise = restricted_loss(columns, blocks, covariance)
         by_kernel[1] *= covariance.kernel.shares * (1 - covariance.kernel.shares)
-        z_scores = np.where(rows[:, None], parameters[:-2].reshape(3, -1) - _PRIOR_MEAN, 0)
-        z_scores /= prior_sd
-        gradient = np.append(by_kernel + z_scores / prior_sd, by_noise)
-        return loss + (z_scores**2).sum() / 2, gradient
+        offsets = np.where(rows[:, None], parameters[:-2].reshape(3, -1) - centres, 0)
+        widths = _PRIOR_DOF * prior_scale**2
+        penalty = np.sum((_PRIOR_DOF + 1) / 2 * np.log1p(offsets**2 / widths))
+        by_kernel += (_PRIOR_DOF + 1) * offsets / (widths + offsets**2)
+        if columns.interpolates and columns.mu is None:
+            penalty += noise_price(covariance.nugget)
+            by_noise[0] += _NOISE_PRICE * covariance.nugget / (covariance.nugget + _SMALL_NOISE)
+        return loss + penalty, np.append(by_kernel, by_noise)
 
     n_values = sum(map(len, blocks)) * columns.values.shape[1]
     found, loss = minimise(objective, first, free, (low, high), tolerance * max(1, n_values / 100))
@@ -176,18 +224,26 @@ def _drop_idle_inputs(
 
     kernel = covariance.kernel
     loss = loss_with(kernel)
-    for weakest in kernel.inputs[np.argsort(kernel.shares / kernel.lengths**2)]:
-        fewer = kernel.restricted(kernel.inputs != weakest)
-        if (loss_without := loss_with(fewer)) < loss + _INPUT_PRICE:
-            kernel, loss = fewer, loss_without
+    # Inputs that are each too weak to pay their price stay if together they beat chance.
+    for price in (0.0, _INPUT_PRICE):
+        fewest, lowest = kernel, loss
+        for weakest in kernel.inputs[np.argsort(kernel.shares / kernel.lengths**2)]:
+            fewer = fewest.restricted(fewest.inputs != weakest)
+            if columns.interpolates and not len(fewer.inputs):
+                break
+            if (loss_without := loss_with(fewer)) < lowest + price:
+                fewest, lowest = fewer, loss_without
+        n_dropped = len(covariance.kernel.inputs) - len(fewest.inputs)
+        if lowest < loss + _INPUT_PRICE + _CHANCE_GAIN * n_dropped:
+            kernel, loss = fewest, lowest
     return replace(covariance, kernel=kernel)
 
 
 def _explains_little(columns: KernelTargets, blocks: list[Ints], covariance: Covariance) -> bool:
-    """Whether a lone column is left mostly unexplained, as when fast change passes for noise."""
+    """Whether the values are left mostly unexplained, as when fast change passes for noise."""
     nothing = Covariance(covariance.kernel.restricted(covariance.kernel.inputs < 0), 1, 0)
     gain = restricted_loss(columns, blocks, nothing, False)[0] - covariance.loss
-    return columns.values.shape[1] == 1 and gain < 0.7 * sum(map(len, blocks))
+    return gain < 0.7 * sum(map(len, blocks))
 
 
 def _blocks(points: Floats, kernel: ProductKernel, mixing: float) -> list[Ints]:

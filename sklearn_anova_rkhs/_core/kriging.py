@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils.storage import Rebuilt
 from .._utils.typing import Bools, Floats, Ints
-from .kernel_search import JITTER, profiled_loss
+from .kernel_search import JITTER, noise_price, profiled_loss
 from .kernels import ProductKernel
 
 _RATIOS = np.exp(np.arange(-24, 12.1, 0.25))
@@ -115,7 +115,12 @@ class Kriging:
 
 
 def fit_kriging(
-    kernel: ProductKernel, points: Floats, noise: Floats, values: Floats, fixed_ratio: bool
+    kernel: ProductKernel,
+    points: Floats,
+    noise: Floats,
+    values: Floats,
+    fixed_ratio: bool,
+    interpolates: bool = False,
 ) -> Kriging:
     """Give each column its most likely variance and, unless fixed, its own multiple of `noise`."""
     contrasts = Contrasts(kernel, points, noise / noise.mean())
@@ -127,7 +132,10 @@ def fit_kriging(
     signals = (1 / variances) @ rotated**2 / dof
     log_det = np.log(contrasts.pattern).sum() + np.log(np.mean(1 / contrasts.pattern))
     losses = profiled_loss(log_det + np.log(variances).sum(axis=1)[:, None], signals, dof)
-    best, each = losses.argmin(axis=0), np.arange(values.shape[1])
+    best, each = (
+        (losses + interpolates * noise_price(ratios)[:, None]).argmin(axis=0),
+        np.arange(values.shape[1]),
+    )
     coef = vectors @ (rotated / variances[best].T)
     return Kriging(
         contrasts=contrasts,

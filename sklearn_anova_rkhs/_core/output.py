@@ -91,16 +91,16 @@ class FittedOutput(Rebuilt):
 
     def variance(self, X: Floats, times: Floats) -> Floats:
         """Of the mean response."""
-        claimed, U = self.surface.variance(X, times), self.inputs.to_unit(X)
-        return self.errors.of_mean(claimed, U, times) * self.constants.varies(times)
+        claimed = self.surface.variance(X, times)
+        return self.errors.of_mean(claimed, X, times) * self.constants.varies(times)
 
     def noise(self, X: Floats, times: Floats) -> Floats:
         """The variance of one run about the mean response."""
-        return self.errors.of_noise(self.inputs.to_unit(X), times) * self.constants.varies(times)
+        return self.errors.of_noise(X, times) * self.constants.varies(times)
 
     def refit_variance(self, X: Floats, times: Floats, surface: Surface) -> Floats:
         """Of one run about a refit's `surface`."""
-        variance = self.errors.of_mean(surface.variance(X, times), self.inputs.to_unit(X), times)
+        variance = self.errors.of_mean(surface.variance(X, times), X, times)
         return variance * self.constants.varies(times) + self.noise(X, times)
 
     def pooled_noise(self, times: Floats) -> Floats:
@@ -111,7 +111,7 @@ class FittedOutput(Rebuilt):
 
     def correlation(self, X: Floats) -> Floats:
         """Of the mean's errors between distinct rows."""
-        covariance = self.errors.between_rows(self.surface.covariance(X), self.inputs.to_unit(X))
+        covariance = self.errors.between_rows(self.surface.covariance(X), X)
         deviation = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
         correlation = np.clip(covariance / deviation / deviation[:, None], -1, 1)
         np.fill_diagonal(correlation, 1)

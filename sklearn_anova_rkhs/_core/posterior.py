@@ -7,7 +7,8 @@ Blocks are (rows, times, outputs), on the original scale.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
+from typing import Any
 
 import numpy as np
 from joblib import delayed
@@ -22,22 +23,26 @@ from .._data.training import AfterEnd, TrainingData
 from .._data.transforms import Link
 from .._utils.arrays import cholesky_root
 from .._utils.interpolation import linear_at_times
+from .._utils.storage import Rebuilt
 from .._utils.threads import Workers, blas_threads
 from .._utils.typing import Floats, Ints
 from .folds import Folds
 from .marginals import Marginals
+from .monotony import Monotony
 from .output import FittedOutput
 from .product_form import ProductSum
 from .program import NotCompiledError, PointFunction, Program
 from .queries import Query
+from .regimes import Regimes, find_regimes
 from .surface import Learner
 
 MOST_JOINT = 5000
+_N_DRAWS = 4000
 _MOST_VALUES = 300_000_000
 
 
 @dataclass(eq=False)
-class Posterior:
+class Posterior(Rebuilt):
     inputs: Inputs
     layout: Layout
     points: Floats  # (n, inputs) the design
@@ -93,8 +98,21 @@ class Posterior:
             [law.quantiles(levels) for law in self.marginals(query, include_noise)], axis=2
         )
 
-    def marginals(self, query: Query, include_noise: bool) -> list[Marginals]:
-        return [output.marginals(query, include_noise) for output in self.validated().outputs]
+    @cached_property
+    def regimes(self) -> list[Regimes | None]:
+        found: list[Regimes | None] = []
+        with blas_threads(many=False):
+            for output in self.outputs:
+                found.append(find_regimes(output, next(filter(None, found), None)))
+        return found
+
+    def marginals(self, query: Query, include_noise: bool) -> list[Any]:
+        """The law of each cell, for each output."""
+        regimes = self.regimes if include_noise else [None] * len(self.outputs)
+        return [
+            own.marginals(query) if own else output.marginals(query, include_noise)
+            for output, own in zip(self.validated().outputs, regimes, strict=True)
+        ]
 
     def shapes(self, times: Floats, of_noise: bool) -> Floats:
         """(shapes, times, outputs), whose products are the correlations c."""
@@ -128,6 +146,8 @@ class Posterior:
         """(rows, cells, cells), for the cells of each row in the order (times, outputs)."""
         n_rows, n_cells = len(query.X), len(query.times) * len(self.outputs)
         _require_size(n_rows * n_cells**2)
+        if include_noise and any(self.regimes):
+            return self._drawn_covariance(query, lambda block: block.reshape(n_rows, n_cells, -1))
         correlation = np.zeros((n_rows, n_cells, n_cells))
         for shares, shapes in self._parts(query, include_noise):
             shares, shapes = shares.reshape(n_rows, -1), shapes.reshape(-1, n_cells)
@@ -139,6 +159,8 @@ class Posterior:
     def covariance_between_rows(self, query: Query, include_noise: bool) -> Floats:
         """(rows, rows, outputs), where each row is one cell of each output."""
         _require_size(len(query.X) ** 2 * len(self.outputs))
+        if include_noise and any(self.regimes):
+            return self._drawn_covariance(query, lambda block: block[:, 0].swapaxes(0, 1)).T
         points, design, run, column = _index(query)
         parts, between = self._parts(query, include_noise), self.correlations(points)
         found = []
@@ -159,6 +181,37 @@ class Posterior:
         _require_size(
             len(query.X) * (1 if query.paired else len(query.times)) * len(self.outputs) * n_draws
         )
+        if include_noise and any(self.regimes):
+            return self._draw_regimes(query, n_draws, rng)
+        return self._draw_normal(query, n_draws, rng, include_noise)
+
+    def _draw_regimes(self, query: Query, n_draws: int, rng: Generator) -> Floats:
+        run, draws = _index(query)[2], []
+        for side in range(2):
+            outputs = [
+                own.members[side] if own else one
+                for one, own in zip(self.outputs, self.regimes, strict=True)
+            ]
+            draws.append(replace(self, outputs=outputs)._draw_normal(query, n_draws, rng, True))
+        # One level for all the outputs, so that a run dies out in all of them at once.
+        level = rng.random((run.max() + 1, 1, 1, n_draws))[run]
+        chance = np.stack(
+            [own.chance(query.X) if own else 0 * query.X[:, :1] for own in self.regimes], axis=2
+        )
+        return np.where(level < chance[..., None], draws[1], draws[0])
+
+    def _drawn_covariance(self, query: Query, as_blocks: Callable[[Floats], Floats]) -> Floats:
+        """A mixture's correlations are taken from draws, and its deviations as they are."""
+        draws = as_blocks(self.draw(query, _N_DRAWS, np.random.default_rng(0), True))
+        draws -= draws.mean(axis=2, keepdims=True)
+        draws *= as_blocks(self.deviation(query, True)[..., None]) / np.maximum(
+            np.linalg.norm(draws, axis=2, keepdims=True), 1e-300
+        )
+        return draws @ draws.swapaxes(1, 2)
+
+    def _draw_normal(
+        self, query: Query, n_draws: int, rng: Generator, include_noise: bool
+    ) -> Floats:
         points, design, run, column = _index(query)
         between, parts = self.correlations(points), self._parts(query, include_noise)
         scores = np.zeros((*parts[0][0].shape, n_draws))
@@ -171,8 +224,16 @@ class Posterior:
                 table = shapes[:, :, k].T @ white
                 table = table if is_noise else np.tensordot(root, table, axes=1)
                 scores[:, :, k] += table[rows[:, None], column] * shares[:, :, k, None]
-        laws = self.marginals(query, include_noise)
-        return np.stack([law.at(scores[:, :, k]) for k, law in enumerate(laws)], axis=2)
+        for k, output in enumerate(self.outputs):
+            values = output.marginals(query, include_noise).at(scores[:, :, k])
+            monotony = Monotony.of(output.runs)
+            if query.paired:
+                for rows in np.split(
+                    np.argsort(run, stable=True), np.cumsum(np.bincount(run))[:-1]
+                ):
+                    values[rows, 0] = monotony.impose(values[None, rows, 0], query.times[rows])[0]
+            scores[:, :, k] = values if query.paired else monotony.impose(values, query.times)
+        return scores
 
     def function(self, times: Floats, new_times: bool) -> Callable[[ArrayLike], Floats]:
         """The prediction at one point, arranged as a row of `predict` is."""

@@ -35,16 +35,22 @@ def resample(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats
 def at_visits(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats]:
     """If the times gather round a few visits, as when samples are late, move each value to its visit."""
     cuts = np.cumsum(sizes)[:-1]
-    step = np.delete(np.diff(times), cuts - 1).min(initial=np.inf)
+    steps = np.delete(np.diff(times), cuts - 1)
+    step = steps.min(initial=np.inf)
     distinct, position = np.unique(times, return_inverse=True)
     first = np.append(True, np.diff(distinct) > step / 3)
     low, high = distinct[first], distinct[np.append(first[1:], True)]
-    if np.isinf(step) or 2 * len(low) > len(distinct) or (high - low).max() >= step:
+    visit = (np.cumsum(first) - 1)[position]
+    is_once = np.delete(np.diff(visit), cuts - 1).all()
+    if (
+        not len(steps)
+        or 2 * len(low) > len(distinct)
+        or not is_once
+        or (high - low).max() > np.median(steps) / 2
+    ):
         return times, values
     # The outer visits reach to the ends, so that no time seen lies outside them.
-    visits = np.concatenate([low[:1], (low + high)[1:-1] / 2, high[-1:]])[np.cumsum(first) - 1][
-        position
-    ]
+    visits = np.concatenate([low[:1], (low + high)[1:-1] / 2, high[-1:]])[visit]
     runs = zip(*(np.split(column, cuts) for column in (times, values, visits)), strict=True)
     return visits, np.concatenate([CubicSpline(t, y)(at) if len(t) > 1 else y for t, y, at in runs])
 

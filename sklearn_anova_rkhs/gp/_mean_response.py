@@ -97,7 +97,9 @@ def _component_fits(
         views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
 
     def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
-        chosen = ComponentSettings(settings.kernel, settings.mu, settings.nominal, sizes)
+        chosen = ComponentSettings(
+            settings.kernel, settings.mu, settings.nominal, sizes, interpolates=True
+        )
         return fit_components(cells.points, cells.times, table, weights, scale, chosen)
 
     fits = [fit(*view) for view in views]

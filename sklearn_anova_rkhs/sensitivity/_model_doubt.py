@@ -71,10 +71,7 @@ def _unseen_errors(subject: Subject, columns: ReceivedColumns, total: Floats) ->
         unseen = output.errors.unseen
         typical[:, k] = linear_at_times(unseen.grid, unseen.typical, subject.grid)
         for own in unseen.by_input:
-            law = columns.laws[own.input]
-            squares = own.variance_errors(
-                posterior.inputs.scales[own.input](law.nodes), law.weights
-            )
+            squares = own.variance_errors(columns.laws[own.input])
             found = np.sqrt([squares[:2].sum(axis=0), squares[2:].sum(axis=0)])
             errors[:, own.input, :, k] = linear_at_times(unseen.grid, found, subject.grid)
     if subject.is_linear:

@@ -22,8 +22,9 @@ Table: TypeAlias = dict[str, Floats]
 _OF_UNITS = ("S1", "ST", "Shapley")
 WEIGHTS = ("variance", "equal")
 _JUST_UNDER_ONE = 1 - 1e-14  # so that round-off cannot lift a sum of indices over 1
-# These two are set so that the intervals hold on the development families of the honesty benchmark.
+# These are set so that the intervals hold on the development families of the honesty benchmark.
 _CREDIT_POWER = 0.75
+_FEW_RUNS = 4
 _MISPLACED = 0.4  # times the unexplained share, the part of that share which the fit misplaces
 
 
@@ -106,7 +107,9 @@ class Variances:
         chance, unresolved = np.minimum(chance, 1), np.nan_to_num(error.unresolved) * credit
         squares = 4 * share * (1 - share) * chance
         if refits is not None:
-            squares = np.maximum(squares, credit * _distance(refits))
+            # Where a run or two carry the variance, one refit holds all the news: the jackknife.
+            jackknife = 1 + 3 * np.minimum(_FEW_RUNS / np.maximum(error.dof, 1), 1) ** 2
+            squares = np.maximum(squares, credit * jackknife * _distance(refits))
         squares += (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
         student = stdtrit(np.maximum(error.dof, 1), 0.975)

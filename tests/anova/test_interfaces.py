@@ -17,7 +17,7 @@ from sklearn_anova_rkhs import AnovaRKHSRegressor
 from .functions import design, noisy_sample
 
 
-@parametrize_with_checks([AnovaRKHSRegressor()])
+@parametrize_with_checks([AnovaRKHSRegressor(), AnovaRKHSRegressor(relax=False)])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -21,7 +21,7 @@ from sklearn_anova_rkhs import DesignKFold, SpaceTimeGPRegressor
 from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 
 
-@parametrize_with_checks([SpaceTimeGPRegressor()])
+@parametrize_with_checks([SpaceTimeGPRegressor(), SpaceTimeGPRegressor(model="separable")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

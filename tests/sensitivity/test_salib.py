@@ -80,3 +80,44 @@ def test_failed_run_is_named(analysis):
     spec.results[12] = np.nan
     with pytest.raises(ValueError, match="rows 12"):
         spec.analyze(analysis)
+
+
+def test_salibs_own_options_and_output_names(capsys):
+    problem = unit_problem(3, outputs=["early", "late"])
+    spec = evaluated(
+        problem,
+        lambda X: shifting(X, [0.3, 1.2]) + np.random.default_rng(0).normal(0, 0.05, (40, 2)),
+        40,
+    )
+    wide = spec.analyze(analyze_metamodel, estimator=SpaceTimeGPRegressor()).analysis
+    options = {"seed": 1, "conf_level": 0.68, "calc_second_order": False, "print_to_console": True}
+    narrow = spec.analyze(analyze_metamodel, estimator=SpaceTimeGPRegressor(), **options).analysis
+    assert_allclose(narrow["late"]["ST_conf"], wide["late"]["ST_conf"] / 1.97, rtol=0.01)
+    assert narrow["late"].output_names == ["late"]
+    assert "S2" not in narrow["late"]
+    assert capsys.readouterr().out.count("ST_conf") == 2
+    whole = spec.analyze(analyze_prcc).analysis["early"]["PRCC_conf"]
+    assert (spec.analyze(analyze_prcc, **options).analysis["early"]["PRCC_conf"] < whole).all()
+
+
+def test_prcc_of_groups_has_a_row_for_each():
+    problem = unit_problem(3, groups=["pair", "single", "pair"])
+    X = design(problem, 60)
+    spec = (
+        ProblemSpec(problem)
+        .set_samples(X)
+        .evaluate(lambda X: X @ [1, -0.2, 1])
+        .analyze(analyze_prcc)
+    )
+    assert (
+        [label.get_text() for label in spec.heatmap().get_xticklabels()]
+        == spec.analysis["names"]
+        == ["pair", "single"]
+    )
+    alone = prcc(X, spec.results)
+    assert_allclose(
+        [spec.analysis[key][1] for key in ("PRCC", "p_value")],
+        [alone[key][1] for key in ("PRCC", "p_value")],
+    )
+    assert spec.analysis["PRCC"][0] > alone["PRCC"].max()
+    plt.close("all")

@@ -17,6 +17,8 @@ from .terms import TermSearch
 MOST_AUTOMATIC_ORDER = 10
 _MOST_FACTORS = 276
 _MOST_FACTOR_VALUES = 2e7  # held at once for a block of rows
+_WAVE_PRICE = 3.0  # the log evidence by which fine detail must beat noise, which it can mimic
+_FEW_ROWS, _FEW_INPUTS, _LITTLE_EXPLAINED = 60, 3, 0.1
 _LENGTH_SCALES = 2.0 ** np.arange(-5, 4)
 
 
@@ -63,7 +65,21 @@ def _likeliest(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSearc
         searches = (search(kernel, settings.length_scale) for kernel in kernels)
         return max(searches, key=lambda found: found.posterior.log_evidence)
     if settings.kernel is None:
-        return search(None, None)
+        best = search(None, None)
+        if (
+            len(rows) > _FEW_ROWS
+            or inputs.varies.sum() > _FEW_INPUTS
+            or best.noise < _LITTLE_EXPLAINED
+        ):
+            return best
+        # With few rows a fast wave passes for noise, unless the search starts from a short scale.
+        spacing = len(rows) ** (-1 / inputs.varies.sum())
+        rival = search("gaussian", np.full(n_inputs, spacing))
+        return (
+            rival
+            if rival.posterior.log_evidence > best.posterior.log_evidence + _WAVE_PRICE * best.noise
+            else best
+        )
 
     best = search(settings.kernel, np.ones(n_inputs))
     if settings.kernel in ("linear", "brownian"):  # their scale only multiplies the variance
@@ -72,9 +88,11 @@ def _likeliest(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSearc
         start = best
         for length_scale in ladder:
             trial = search(settings.kernel, np.full(n_inputs, length_scale))
-            if trial.posterior.log_evidence < best.posterior.log_evidence + 1:
+            price = max(1, _WAVE_PRICE * best.noise)
+            if trial.posterior.log_evidence > best.posterior.log_evidence + price:
+                best = trial
+            elif best.noise < _LITTLE_EXPLAINED or length_scale > 1:
                 break
-            best = trial
         if best is not start:
             break
     return best
