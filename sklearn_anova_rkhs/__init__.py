@@ -2,6 +2,12 @@
 
 from .anova import AnovaRKHSRegressor, anova_rkhs_path
 from .gp import SpaceTimeGPRegressor
-from .model_selection import DesignKFold
+from .model_selection import DesignKFold, MetamodelCV
 
-__all__ = ["AnovaRKHSRegressor", "DesignKFold", "SpaceTimeGPRegressor", "anova_rkhs_path"]
+__all__ = [
+    "AnovaRKHSRegressor",
+    "DesignKFold",
+    "MetamodelCV",
+    "SpaceTimeGPRegressor",
+    "anova_rkhs_path",
+]

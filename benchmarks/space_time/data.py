@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import solve_ivp
+from scipy.special import erfc
 from scipy.stats import qmc
 
 from sklearn_anova_rkhs._utils.typing import Floats, Problem
@@ -110,3 +112,43 @@ def sir(folder: Path, part: str) -> tuple[Floats, Floats]:
     """Inputs, and (runs, times, outputs) values of I and R at times 10, 25 and 50."""
     table = pd.read_csv(folder / f"sir/{part}.csv").to_numpy()
     return table[:, :3], table[:, 3:].reshape(-1, 2, 3).swapaxes(1, 2)
+
+
+def seir(X: Floats, t: Floats) -> Floats:
+    """The infectious in a million, over 300 days: R0, latent and infectious periods, first cases."""
+    r0, latent, infectious, first = (
+        1.3 + 2.7 * X[:, 0],
+        2 + 4 * X[:, 1],
+        3 + 5 * X[:, 2],
+        1 + 99 * X[:, 3],
+    )
+
+    def rates(_: float, flat: Floats) -> Floats:
+        susceptible, exposed, ill = flat.reshape(3, -1)
+        new = r0 / infectious * susceptible * ill / 1e6
+        return np.concatenate([-new, new - exposed / latent, exposed / latent - ill / infectious])
+
+    start = np.concatenate([1e6 - first, 0 * first, first])
+    states = solve_ivp(rates, (0, 300), start, t_eval=300 * t, rtol=1e-8, atol=1e-10).y
+    return states[2 * len(X) :].clip(0)
+
+
+def chromatogram(X: Floats, t: Floats) -> Floats:
+    """A skewed peak whose skew changes too."""
+    a, b, c, d = X.T[:4, :, None]
+    return (1 + c) * np.exp(
+        -((np.log((t + 1e-9) / (0.15 + 0.4 * a + 0.2 * a * b)) / (0.1 + 0.1 * d)) ** 2) / 2
+    )
+
+
+def breakthrough(X: Floats, t: Floats) -> Floats:
+    """A solute's front at the end of a column, over a background level."""
+    a, b, c, d = X.T[:4, :, None]
+    arrival = 0.2 / (0.3 + 0.7 * a)
+    return 0.3 * d + (1 + c) * erfc((arrival - t) / np.sqrt((0.001 + 0.003 * b) * (t + 1e-9))) / 2
+
+
+def ringing(X: Floats, t: Floats) -> Floats:
+    """An oscillation of three to seven periods."""
+    a, b, c, d = X.T[:4, :, None]
+    return (1 + a) * np.exp(-(0.5 + b) * t) * np.sin((20 + 15 * c + 8 * c * d) * t)

@@ -27,6 +27,7 @@ class ComponentSettings:
     nominal: Bools  # (inputs,)
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
     interpolates: bool = False  # a lone component is signal, unless the runs show otherwise
+    start: ProductKernel | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ def _fit_groups(
                 lone,
             ),
             settings.kernel,
+            settings.start,
         )
         if len(found.kernel.inputs):
             fits.append(

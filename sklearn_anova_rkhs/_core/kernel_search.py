@@ -63,8 +63,16 @@ class KernelTargets:
         return np.where(self.nominal, 0.2, np.maximum(least, np.exp(_LOW[0])))
 
 
-def search_covariance(columns: KernelTargets, kernel: str) -> Covariance:
-    """The most probable covariance. With ``kernel="auto"``, its smoothness is chosen too."""
+def search_covariance(
+    columns: KernelTargets, kernel: str, known: ProductKernel | None = None
+) -> Covariance:
+    """The most probable covariance. With ``kernel="auto"``, its smoothness is chosen too.
+
+    From the `known` kernel of values like these, one descent is enough.
+    """
+    if known is not None:
+        first = Covariance(known, 0.003, 0.003)
+        return _descend(columns, _blocks(columns.points, known, mixing=0.7), first, True, _TOL)
     inputs = np.flatnonzero(np.ptp(columns.points, axis=0) > 0)
     start = ProductKernel.plain(
         "matern52" if kernel == "auto" else kernel,
@@ -187,7 +195,11 @@ def _descend(
     prior_scale = _PRIOR_SCALE if columns.flexible else _PLAIN_PRIOR_SCALE
 
     # The more inputs there are, the smaller the share that each is likely to have.
-    centres = _PRIOR_CENTRE - [[0], [np.log(max(len(columns.nominal), 2) / 2)], [0]]
+    centres = _PRIOR_CENTRE - [
+        [0],
+        [np.log(max(int(np.ptp(columns.points, axis=0).astype(bool).sum()), 2) / 2)],
+        [0],
+    ]
 
     def unpack(parameters: Floats) -> Covariance:
         lengths, odds, warps = parameters[:-2].reshape(3, -1).copy()

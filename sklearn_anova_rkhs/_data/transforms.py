@@ -45,6 +45,16 @@ class Link:
         values = self.shift + self.width * values
         return np.clip(values, self.low, self.high) if self.is_bounded else values
 
+    def slope(self, values: Floats) -> Floats:
+        """Of `back`, without its range."""
+        if self.kind == "logit":
+            return self.width * expit(values) * expit(-values)
+        return self.width * (
+            np.exp(np.minimum(values, _LARGEST_LOG / 2))
+            if self.kind == "log"
+            else np.ones_like(values)
+        )
+
     def hold(self, values: Floats) -> Floats:
         """Values on the fitted scale, held to the range."""
         if not self.is_bounded:

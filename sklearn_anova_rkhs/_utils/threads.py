@@ -32,3 +32,10 @@ class Workers:
             return []
         with blas_threads(many=self.large):
             return Parallel(self.n_jobs if len(tasks) > 1 else 1, prefer=self.prefer)(tasks)
+
+
+def blas_thread_count() -> int:
+    """The threads that BLAS may use, which the environment and joblib's workers set."""
+    return max(
+        (info["num_threads"] for info in _controller().select(user_api="blas").info()), default=1
+    )

@@ -126,15 +126,17 @@ class AnovaRKHSRegressor(Metamodel):
     def _read_responses(self, y: Any) -> tuple[Floats, Layout]:
         return read_numbers_layout(y, allow_nan=False)
 
-    def _learners(self, data: TrainingData) -> list[AnovaLearner]:
+    def _learners(self, data: TrainingData, seed: int) -> list[AnovaLearner]:
         require_anova_size(data.points.shape, data.values.shape[::2], None)
         settings = read_settings(self.get_params(), len(data.inputs.names))
         mus = read_mu(self.get_params(), data.values.shape[2])
-        return [AnovaLearner(data.inputs, settings, mu, self._seed) for mu in mus]
+        return [AnovaLearner(data.inputs, settings, mu, seed) for mu in mus]
 
     def _fit_posterior(self, data: TrainingData, links: list[Link], folds: Folds) -> Posterior:
         workers = Workers(self.n_jobs, "processes", large=len(data.points) > MANY_ROWS)
-        posterior = fit_posterior(data, "missing", links, folds, self._learners(data), workers)
+        posterior = fit_posterior(
+            data, "missing", links, folds, self._learners(data, self._seed), workers
+        )
         expansions = [cast(Expansion, output.surface) for output in posterior.outputs]
         groups, mus = [one.groups for one in expansions], np.array([one.mu for one in expansions])
         self.groups_: list[Any] = groups if data.layout.has_outputs else groups[0]
@@ -166,7 +168,7 @@ def anova_rkhs_path(
     data, links = estimator._prepare(as_pandas(X), as_pandas(y), sample_weight)
     if len(links) != 1:
         raise ValueError(f"A path follows one output, but y has {len(links)}.")
-    (learner,) = estimator._learners(data)
+    (learner,) = estimator._learners(data, estimator._seed)
     rows = learner.standard_rows(data.runs(0, "missing").linked_by(links[0]))[0]
     if len(rows) < LEAST_PATH_POINTS or not rows.y.any():
         raise ValueError(

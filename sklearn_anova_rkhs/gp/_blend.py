@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from .._core.kriging import KernelExpansion
+from .._core.program import Program
 from .._data.cells import time_average
 from .._utils.interpolation import linear_at_times
 from .._utils.typing import Bools, Floats
@@ -82,3 +83,17 @@ def blend(fits: Sequence[Fit], grid: Floats, seen: Bools) -> Fit:
     weights = weights[kept] / weights[kept].sum(axis=0)
     left_out = np.sum([w * fits[k][1] for w, k in zip(weights, kept, strict=True)], axis=0)
     return Blend([fits[k][0] for k in kept], grid, weights), left_out
+
+
+def emit_expansions(
+    program: Program, surface: UnitSurface, unit: int, times: Floats, target: int
+) -> int:
+    """Add steps that give the mean at the point in the registers `unit`."""
+    parts = surface.expansions(times)
+    anywhere = parts[0].points[:1] if parts else np.zeros((1, 1))
+    constant = surface.mean(anywhere, times)[0]
+    for part in parts:
+        constant -= (part.kernel(anywhere, part.points) @ part.coef @ part.loadings)[0]
+        scores = part.kernel.emit(program, unit, part.points, part.coef)
+        program.add_linear(scores, part.loadings, np.zeros(len(times)), target)
+    return program.add_linear(0, np.zeros((0, len(times))), constant, target)

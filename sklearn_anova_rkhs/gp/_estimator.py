@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, cast
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +19,7 @@ from .._utils.messages import listed
 from .._utils.options import is_auto, read_numbers, require_choice
 from .._utils.threads import Workers
 from .._utils.typing import Floats, Problem, Seed
+from ._alignment.surface import AlignedSurface
 from ._learner import GPLearner, GPSurface
 from ._mean_response import GPSettings
 from ._separable.surface import SeparableSurface
@@ -27,6 +29,7 @@ _CHOICES = {
     "time_kernel": ("auto", *STATIONARY_KERNELS),
     "trend": ("time", "constant"),
     "noise": ("auto", "sample", "white"),
+    "align": ("auto", True, False),
     "model": ("auto", "components", "separable"),
     "after_end": ("auto", "missing", "last"),
 }
@@ -92,6 +95,7 @@ class SpaceTimeGPRegressor(Metamodel):
         times: ArrayLike | None = None,
         time_column: str | int | None = None,
         model: Literal["auto", "components", "separable"] = "auto",
+        align: bool | Literal["auto"] = "auto",
         kernel: str = "auto",
         time_kernel: str = "auto",
         trend: str = "time",
@@ -109,6 +113,7 @@ class SpaceTimeGPRegressor(Metamodel):
         self.times = times
         self.time_column = time_column
         self.model = model
+        self.align = align
         self.kernel = kernel
         self.time_kernel = time_kernel
         self.trend = trend
@@ -130,36 +135,41 @@ class SpaceTimeGPRegressor(Metamodel):
             raise ValueError(
                 f"{listed(given)} applies to the separable model, not to model='components'."
             )
+        if self.align is True and (given or self.model == "separable"):
+            raise ValueError(
+                "align=True applies to model='components', not to the separable model."
+            )
         if self.time_column is None:
             require_wide_table(y, self.n_obs)
 
     def _read_responses(self, y: Any) -> tuple[Floats, Layout]:
         return read_wide(y, self.times)
 
-    def _fit_posterior(self, data: TrainingData, links: list[Link], folds: Folds) -> Posterior:
-        require_designs(len(data.points), len(links))
+    def _learners(self, data: TrainingData, seed: int) -> list[GPLearner]:
+        require_designs(len(data.points), data.values.shape[2])
         require_cells(*data.values.shape[:2])
+        if self.align is True and (len(data.layout.times) < 4 or len(data.points) < 4):
+            raise ValueError("align=True needs curves: at least 4 times, at 4 design points.")
         mu = (
             None
             if is_auto(self.mu)
             else read_numbers("mu", self.mu, 1, "'auto' or a number >= 0")[0]
         )
-        nominal = data.inputs.n_levels > 0
-        settings = GPSettings(
-            nominal, self.model, mu, self.kernel, self.time_kernel, self.trend, self.noise
-        )
-        learners = [GPLearner(data.inputs, settings)] * len(links)
-        posterior = fit_posterior(
-            data, self.after_end, links, folds, learners, Workers(self.n_jobs, "threads")
-        )
+        options = self.model, mu, self.kernel, self.time_kernel, self.trend, self.noise, self.align
+        return [
+            GPLearner(data.inputs, GPSettings(data.inputs.n_levels > 0, *options))
+        ] * data.values.shape[2]
 
+    def _fit_posterior(self, data: TrainingData, links: list[Link], folds: Folds) -> Posterior:
+        workers = Workers(self.n_jobs, "threads")
+        posterior = fit_posterior(
+            data, self.after_end, links, folds, self._learners(data, self._seed), workers
+        )
         self.outputs_ = [cast(GPSurface, output.surface) for output in posterior.outputs]
         is_separable = any(isinstance(one.surface, SeparableSurface) for one in self.outputs_)
-        self.model_ = (
-            "separable"
-            if is_separable and (settings.separable or self.model == "auto")
-            else "components"
-        )
+        self.model_ = "separable" if is_separable and self.model != "components" else "components"
+        aligned = np.array([isinstance(one.surface, AlignedSurface) for one in self.outputs_])
+        self.aligned_: Any = aligned if data.layout.has_outputs else bool(aligned[0])
         return posterior
 
     @property

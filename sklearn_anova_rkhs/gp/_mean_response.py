@@ -1,14 +1,16 @@
 """Which models of the mean response the settings and the data call for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._core.components import ComponentSettings, fit_components
+from .._core.kernels import ProductKernel
 from .._data.cells import Cells, fill_gaps
 from .._data.runs import is_grid, last_seen
 from .._utils.typing import Bools, Floats
-from ._blend import Fit, blend
+from ._alignment.surface import AlignedSurface, fit_aligned, may_align
+from ._blend import Fit, UnitSurface, blend
 from ._separable.likelihood import SeparableSettings, fit_separable
 from ._tails import continue_tails
 
@@ -16,6 +18,8 @@ _GROUP_SIZES, _SCALED_GROUP_SIZES = (1, 2, 5), (2, 6)
 _UNEQUAL = 3  # the ratio of two times' deviations past which scaling them changes the components
 _ERRATIC = 0.3  # share of a time's variance that is left unexplained
 _FEW = 0.2
+_OBVIOUS_GAIN = 0.1
+_CLEAR_GAIN = 0.5  # aligned curves lose their exact indices, so they must halve the error
 _MOST_FILLED = 1500  # design points, and times, up to which the separable model fills gaps
 
 
@@ -30,6 +34,8 @@ class GPSettings:
     time_kernel: str = "auto"
     trend: str = "time"
     noise: str = "auto"
+    align: bool | str = "auto"
+    start: ProductKernel | None = None  # where the kernel search begins, if a like fit is known
 
     @property
     def separable(self) -> bool:
@@ -40,7 +46,9 @@ class GPSettings:
         )
 
 
-def fit_surface(cells: Cells, run_variance: Floats, settings: GPSettings) -> Fit:
+def fit_surface(
+    cells: Cells, run_variance: Floats, settings: GPSettings
+) -> tuple[UnitSurface | AlignedSurface, Floats]:
     """Fit the candidates, and weigh them by their leave-one-out errors.
 
     `run_variance` is the smoothed (n, T) variance between replicates, or zeros.
@@ -73,7 +81,41 @@ def fit_surface(cells: Cells, run_variance: Floats, settings: GPSettings) -> Fit
     if last_seen(seen).mean() < 0.99 * (len(cells.times) - 1):
         _, left_out = blend(_component_fits(cells, table, weights, settings), cells.times, seen)
         table = continue_tails(table, seen, table - left_out)
-    return blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
+    if settings.align is True:
+        return _aligned(cells, weights, settings)
+    plain = blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
+    error = np.mean(plain[1][seen] ** 2)
+    if settings.align and settings.mu is None and may_align(cells, float(error)):
+        aligned = _aligned(cells, weights, settings)
+        ratio = float(np.mean(aligned[1][seen] ** 2) / error)
+        # With the kernels held, both errors flatter. Unless they are far apart, refits decide.
+        if _OBVIOUS_GAIN < ratio < 1:
+            ratio = _refitted_ratio(cells, run_variance, settings)
+        if ratio < _CLEAR_GAIN:
+            return aligned
+    return plain
+
+
+def _refitted_ratio(cells: Cells, run_variance: Floats, settings: GPSettings) -> float:
+    """The aligned model's error over the plain one's, on a quarter of the points that neither saw."""
+    test = np.arange(len(cells.points)) % 4 == 0
+    train, errors = cells.take(np.flatnonzero(~test)), []
+    shared = train.counts.sum(axis=0) > 0
+    for align in (True, False):
+        surface = fit_surface(
+            train.at(shared), run_variance[~test][:, shared], replace(settings, align=align)
+        )[0]
+        errors.append(
+            np.nansum((surface.mean(cells.points[test], cells.times) - cells.mean[test]) ** 2)
+        )
+    return float(errors[0] / errors[1])
+
+
+def _aligned(cells: Cells, weights: Floats, settings: GPSettings) -> tuple[AlignedSurface, Floats]:
+    chosen = ComponentSettings(
+        settings.kernel, settings.mu, settings.nominal, _GROUP_SIZES, interpolates=True
+    )
+    return fit_aligned(cells, weights, chosen)
 
 
 def _noise_scales(run_variance: Floats) -> tuple[Floats, Floats]:
@@ -98,7 +140,7 @@ def _component_fits(
 
     def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
         chosen = ComponentSettings(
-            settings.kernel, settings.mu, settings.nominal, sizes, interpolates=True
+            settings.kernel, settings.mu, settings.nominal, sizes, True, settings.start
         )
         return fit_components(cells.points, cells.times, table, weights, scale, chosen)
 

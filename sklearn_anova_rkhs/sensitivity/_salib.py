@@ -15,7 +15,7 @@ from .._data.salib_problems import is_salib
 from .._utils.messages import listed
 from .._utils.options import read_levels
 from .._utils.typing import Problem, Seed
-from ..anova import AnovaRKHSRegressor
+from ..model_selection._metamodel_cv import MetamodelCV
 from ._prcc import PRCCResult, group_prcc, prcc
 from ._results import SobolResult
 from ._sobol import sobol_indices
@@ -44,7 +44,7 @@ def analyze_metamodel(
     X : array-like of shape (runs, inputs)
     Y : array-like of shape (runs,) or (runs, outputs)
     estimator : regressor, Pipeline or search, optional
-        A clone of it is fitted. The default is `AnovaRKHSRegressor`.
+        A clone of it is fitted. The default is `MetamodelCV`.
     **options
         For `sobol_indices`.
 
@@ -53,7 +53,7 @@ def analyze_metamodel(
     SobolResult
         With the fitted metamodel as its attribute `model`.
     """
-    model = AnovaRKHSRegressor(problem=_plain(problem)) if estimator is None else clone(estimator)
+    model = MetamodelCV(problem=_plain(problem)) if estimator is None else clone(estimator)
     options = {"second_order": calc_second_order, "random_state": seed, **_own_options(options)}
     result = sobol_indices(model.fit(X, _named(problem, Y)), _plain(problem), **options)
     result.model = model

@@ -17,7 +17,7 @@ _MOST_BLIND_RANK = 8
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateTerms:
     """The table of every stem times every factor."""
 
     stems: Ints
@@ -33,7 +33,7 @@ class Candidates:
 
 def neighbours(
     dictionary: Dictionary, terms: Ints, variance: Floats, usable: Bools
-) -> list[Candidates]:
+) -> list[CandidateTerms]:
     """Every main effect, and the interactions one factor away from the weightiest terms."""
     width, order = terms.shape[1], orders(terms)
     is_shape = dictionary.family == SHAPE
@@ -60,7 +60,7 @@ def neighbours(
     return [mains, _table(dictionary, stems, np.flatnonzero(reachable)[1:])]
 
 
-def blind_candidates(dictionary: Dictionary, width: int) -> list[Candidates]:
+def blind_candidates(dictionary: Dictionary, width: int) -> list[CandidateTerms]:
     """Interactions of the smoothest factors of all inputs, as many as can be afforded."""
     smooth = np.isin(dictionary.family, (EIGEN, POLYNOMIAL, LEVEL))
     found = []
@@ -77,10 +77,10 @@ def blind_candidates(dictionary: Dictionary, width: int) -> list[Candidates]:
     return [table for table in found if table.allowed.any()]
 
 
-def _table(dictionary: Dictionary, stems: Ints, factors: Ints) -> Candidates:
+def _table(dictionary: Dictionary, stems: Ints, factors: Ints) -> CandidateTerms:
     taken = np.zeros((len(stems), len(dictionary.bases) + 1), dtype=bool)
     np.put_along_axis(taken, dictionary.input[stems], True, axis=1)
-    return Candidates(stems, factors, ~taken[:, dictionary.input[factors]])
+    return CandidateTerms(stems, factors, ~taken[:, dictionary.input[factors]])
 
 
 def _reachable(dictionary: Dictionary, interactions: Ints) -> Bools:

@@ -10,7 +10,7 @@ from sklearn.utils import gen_batches
 from ..._utils.typing import Floats, Ints
 from .._basis.dictionary import Dictionary, features, largest, orders
 from .._basis.rows import Rows
-from .candidates import Candidates
+from .candidates import CandidateTerms
 from .prior import JOINT, MAIN, Prior, to_variance
 
 _SHORTLIST = 60
@@ -19,7 +19,7 @@ _MARGIN_OVER_CHANCE = 3.0
 
 
 def expected_terms(
-    dictionary: Dictionary, prior: Prior, tables: list[Candidates], least: float, most: int
+    dictionary: Dictionary, prior: Prior, tables: list[CandidateTerms], least: float, most: int
 ) -> tuple[Ints, Floats]:
     """Up to `most` terms of each table whose prior variance exceeds `least`, with that variance."""
     terms, variances = [], []
@@ -33,7 +33,7 @@ def expected_terms(
     return np.vstack(terms), np.concatenate(variances)
 
 
-def _log_variances(dictionary: Dictionary, prior: Prior, table: Candidates) -> Floats:
+def _log_variances(dictionary: Dictionary, prior: Prior, table: CandidateTerms) -> Floats:
     stems, factors = table.stems, table.factors
     logs = prior.factor_logs(JOINT if stems.any() else MAIN)
     inputs, position = np.unique(dictionary.input_keys[factors], return_inverse=True)
@@ -45,9 +45,9 @@ def _log_variances(dictionary: Dictionary, prior: Prior, table: Candidates) -> F
 
 
 def significant_terms(
-    rows: Rows, terms: Ints, mean: Floats, tables: list[Candidates]
+    rows: Rows, terms: Ints, mean: Floats, tables: list[CandidateTerms]
 ) -> tuple[Ints, Floats]:
-    """Candidates that match the residual beyond chance, and their squared z-scores."""
+    """CandidateTerms that match the residual beyond chance, and their squared z-scores."""
     if not tables:
         return terms[:0], np.zeros(0)
     matches = [np.zeros(table.allowed.shape) for table in tables]
@@ -69,7 +69,7 @@ def significant_terms(
     return shortlist[beyond], z_square[beyond]
 
 
-def _add_matches(table: Candidates, values: Floats, residual: Floats, match: Floats) -> None:
+def _add_matches(table: CandidateTerms, values: Floats, residual: Floats, match: Floats) -> None:
     if not table.stems.any():  # main effects use nearly all of `values`, too much to copy
         match += (values @ residual)[table.factors]
         return

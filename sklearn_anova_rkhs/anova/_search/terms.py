@@ -10,7 +10,7 @@ from ..._utils.typing import Bools, Floats, Ints
 from .._basis.bases import SHAPE
 from .._basis.dictionary import largest
 from .._basis.rows import BLOCK_ROWS, NormalEquations, Rows
-from .candidates import Candidates, blind_candidates, neighbours
+from .candidates import CandidateTerms, blind_candidates, neighbours
 from .prior import INTERCEPT_VARIANCE, Prior, restrained
 from .regression import Regression, through_rows, through_terms
 from .screening import expected_terms, significant_terms
@@ -129,12 +129,12 @@ class TermSearch:
         self.variance[1:] = restrained(self.variance[1:], peaks)
         self.noise = max(posterior.residual_square / posterior.residual_dof, self._least_noise)
 
-    def _residual_matches(self, tables: list[Candidates]) -> tuple[Ints, Floats]:
+    def _residual_matches(self, tables: list[CandidateTerms]) -> tuple[Ints, Floats]:
         """New terms that the residual asks for, with the variance that it asks for."""
         found, z_square = significant_terms(self.rows, self.terms, self.posterior.mean, tables)
         return self.dictionary.distinct(found, z_square * self._resolution, self.terms)
 
-    def _grow(self, blind: list[Candidates]) -> None:
+    def _grow(self, blind: list[CandidateTerms]) -> None:
         """Swap negligible terms for promising ones."""
         dictionary, posterior, n_rows = self.dictionary, self.posterior, len(self.rows)
         tables = neighbours(dictionary, self.terms, self.variance, self._usable)

@@ -1,0 +1,1 @@
+"""Curves whose peaks or fronts move, modelled on a time axis of their own."""

@@ -1,0 +1,164 @@
+"""The estimator for a user who does not want to choose."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
+
+from .._base import Metamodel
+from .._core.folds import Folds, Splits
+from .._core.posterior import Posterior
+from .._core.surface import Learner
+from .._data.cells import time_average
+from .._data.responses import Layout, labels_times, read_numbers_layout, read_wide
+from .._data.tables import check_numbers
+from .._data.training import AfterEnd, TrainingData
+from .._data.transforms import Link, OutputRange, TransformName, read_links
+from .._utils.limits import MOST_OUTPUTS, require_anova_size, require_wide_table
+from .._utils.options import is_auto, require_choice
+from .._utils.threads import Workers, blas_thread_count
+from .._utils.typing import Floats, Problem, Seed
+from ..anova._estimator import AnovaRKHSRegressor
+from ..gp._estimator import SpaceTimeGPRegressor
+from ..gp._learner import GPLearner
+from ..gp._mean_response import GPSettings
+from ._blend import race
+from ._by_component import ComponentwiseLearner
+from ._members import AutoCandidates, Candidates, GivenCandidates
+from ._regressors import RegressorLearner
+
+_FEWEST_TIMES = 10
+_SMOOTH = 0.9  # the typical correlation between neighbouring columns, past which they are times
+
+
+class MetamodelCV(Metamodel):
+    """DOC"""
+
+    def __init__(
+        self,
+        candidates: Literal["auto"] | Sequence[Any] | Mapping[str, Any] = "auto",
+        *,
+        times: ArrayLike | None = None,
+        time_column: str | int | None = None,
+        problem: Problem | None = None,
+        transform: TransformName | None = None,
+        output_range: OutputRange = "auto",
+        after_end: AfterEnd = "auto",
+        cv: Splits = 5,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.candidates = candidates
+        self.times = times
+        self.time_column = time_column
+        self.problem = problem
+        self.transform = transform
+        self.output_range = output_range
+        self.after_end = after_end
+        self.cv = cv
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _check_before_reading(self, X: Any, y: Any) -> None:
+        require_choice("after_end", self.after_end, get_args(AfterEnd))
+        require_anova_size(getattr(X, "shape", ()), (), None)
+        if self.time_column is None:
+            require_wide_table(y, None)
+
+    def _read_responses(self, y: Any) -> tuple[Floats, Layout]:
+        values = check_numbers(y, "y", allow_nan=True)
+        if self.times is not None or values.ndim > 2 or _holds_curves(y, values):
+            return read_wide(y, self.times)
+        return read_numbers_layout(y, allow_nan=True)
+
+    def _fit_posterior(self, data: TrainingData, links: list[Link], folds: Folds) -> Posterior:
+        runs, names = (
+            [data.runs(k, self.after_end) for k in range(len(links))],
+            data.layout.output_names,
+        )
+        workers = Workers(blas_thread_count() if self.n_jobs is None else self.n_jobs, "threads")
+        with tqdm(
+            total=len(runs) * (len(folds.needed) + 1),
+            desc="Fitting candidates",
+            unit="fold",
+            delay=5,
+            leave=False,
+        ) as progress:
+            races = []
+            for own, link, candidates in zip(runs, links, self._candidates(data), strict=True):
+                races.append(
+                    race(own, link, data.inputs, folds, candidates, workers, progress.update)
+                )
+                progress.update(len(races) * (len(folds.needed) + 1) - progress.n)
+        outputs, boards = zip(*races, strict=True)
+        self.leaderboard_ = pd.concat(boards, keys=names, names=["output", "candidate"])
+        return Posterior(data.inputs, data.layout, data.points, list(outputs), workers)
+
+    def _candidates(self, data: TrainingData) -> list[Candidates]:
+        """For each output."""
+        has_times = len(data.layout.times) > 1
+
+        def for_curves(learner: Learner) -> Learner:
+            return (
+                ComponentwiseLearner(learner)
+                if has_times and not isinstance(learner, GPLearner)
+                else learner
+            )
+
+        def members_of(regressor: Any) -> list[tuple[Learner, Link]]:
+            if not isinstance(regressor, AnovaRKHSRegressor | SpaceTimeGPRegressor):
+                return [
+                    (for_curves(RegressorLearner(regressor, data.inputs.law)), Link())
+                ] * data.values.shape[2]
+            links = read_links(regressor.get_params()["transform"], None, data.values, None)
+            return list(
+                zip(map(for_curves, regressor._learners(data, self._seed)), links, strict=True)
+            )
+
+        if is_auto(self.candidates):
+            gp = GPLearner(data.inputs, GPSettings(data.inputs.n_levels > 0))
+            return [
+                AutoCandidates(gp, anova, has_times)
+                for anova, _ in members_of(AnovaRKHSRegressor())
+            ]
+        members = {
+            name: members_of(regressor) for name, regressor in _named(self.candidates).items()
+        }
+        return [
+            GivenCandidates({name: own[k] for name, own in members.items()})
+            for k in range(data.values.shape[2])
+        ]
+
+
+def _holds_curves(y: Any, values: Floats) -> bool:
+    """Labels say so if there are any; else many columns that each follow their neighbour do."""
+    if values.ndim < 2 or (
+        isinstance(y, pd.DataFrame) and not isinstance(y.columns, pd.RangeIndex)
+    ):
+        return labels_times(y)
+    if values.shape[1] < _FEWEST_TIMES or values.shape[1] > MOST_OUTPUTS:
+        return values.shape[1] > MOST_OUTPUTS
+    centred = np.nan_to_num(values - time_average(values, ~np.isnan(values)))
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    return bool(np.median(np.sum(centred[:, 1:] * centred[:, :-1], axis=0)) > _SMOOTH)
+
+
+def _named(candidates: Any) -> dict[str, Any]:
+    is_list = isinstance(candidates, list | tuple)
+    pairs = (
+        [one if isinstance(one, tuple) else (type(one).__name__, one) for one in candidates]
+        if is_list
+        else list(getattr(candidates, "items", list)())
+    )
+    if not pairs or not all(hasattr(one, "fit") and hasattr(one, "predict") for _, one in pairs):
+        raise ValueError(
+            f"candidates must be 'auto', or a list or mapping of regressors, not {candidates!r}."
+        )
+    names = [str(name) for name, _ in pairs]
+    return {
+        name + (f" {k}" if names.count(name) > 1 else ""): one
+        for k, (name, (_, one)) in enumerate(zip(names, pairs, strict=True))
+    }
