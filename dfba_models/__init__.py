@@ -3,13 +3,15 @@
 from ._fba.flux_map import FluxMap
 from ._gut.model import GutModel
 from ._gut.parameters import GutParameters
-from ._model.processes import Dose, Feed, Reaction
+from ._model.processes import Dose, Feed, Reaction, Transfer
+from ._model.protocols import FluxSource
 from ._model.species import Species
 from ._model.uptake import DepletionLimit, MichaelisMenten
 from ._results.grid_run import GridRun
 from ._results.run import Run
 from ._space.grid import Grid
 from ._surrogates.surrogate import Surrogate
+from ._utils.version import __version__ as __version__
 from .community import Community
 
 __all__ = [
@@ -18,6 +20,7 @@ __all__ = [
     "Dose",
     "Feed",
     "FluxMap",
+    "FluxSource",
     "Grid",
     "GridRun",
     "GutModel",
@@ -27,4 +30,5 @@ __all__ = [
     "Run",
     "Species",
     "Surrogate",
+    "Transfer",
 ]

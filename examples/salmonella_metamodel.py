@@ -3,15 +3,18 @@
     python examples/salmonella_metamodel.py [FOLDER] [--small]
 
 This follows Frioux et al. (2022, hal-03635862). It prints each output's R^2, the errors of whole
-runs and the timings, and saves four figures in FOLDER.
+runs and the timings, and saves four figures in FOLDER. Runs are reported plain, as in the paper,
+and checked against the exact fluxes, which is the default.
 """
 
 import argparse
 import time
 import timeit
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 
+import cobra
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -20,20 +23,22 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from tqdm.auto import tqdm
 
 from dfba_models import GutModel
-from dfba_models._gut.organisms import salmonella_model
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.plotting import LassoPathDisplay
 
-FULL = {"n_runs": 60, "rows": 2000, "starts": 20, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
+FULL = {"n_runs": 60, "rows": 2000, "starts": 50, "sizes": [50, 100, 200, 500, 1000], "calls": 50}
 SMALL = {"n_runs": 8, "rows": 80, "starts": 3, "sizes": [30], "calls": 3}
 PANELS = {
     "Cells": ["salmonella", "faecalibacterium", "neutrophils"],
     "Oxygen and butyrate": ["oxygen", "butyrate"],
     "Reduced metabolites": ["glucose", "galactose", "thiosulfate", "nitric_oxide"],
     "Oxidised metabolites": ["glucarate", "galactarate", "tetrathionate", "nitrate"],
-    "Epithelium: inflammation": ["epithelial_neutrophils", "epithelial_nitric_oxide"],
-    "Epithelium: respiration": ["epithelial_oxygen", "epithelial_butyrate"],
+    "Epithelium": [
+        f"epithelial_{n}" for n in ("neutrophils", "nitric_oxide", "oxygen", "butyrate")
+    ],
+    "Flows into the lumen": [f"{n} flow" for n in ("nitric_oxide", "oxygen", "butyrate")],
 }
+UNITS = {"Cells": "g/l", "Flows into the lumen": "mmol/l per hour"}
 
 
 def main(folder="output", small=False):
@@ -73,12 +78,13 @@ def main(folder="output", small=False):
             for n_obs in tqdm(size["sizes"], "n_obs", delay=1)
         }
         trials[size["rows"]] = tuned = assess(gut, surrogates, starts)
+        checked = assess(gut, surrogates, starts, check=True)
     with step("Drawing"):
         fluxes = pair_fluxes(gut, surrogates, unseen)
-        exact_seconds = time_run(gut, None)
+        exact_seconds = time_run(gut)
         trade_off = pd.DataFrame(trials).T
         figures = {
-            "runs": draw_runs(gut.simulate(), gut.simulate(fluxes=surrogates)),
+            "runs": draw_runs(gut, surrogates),
             "fluxes": draw_fluxes(fluxes),
             "lasso_paths": draw_paths(gut, surrogates, database),
             "error_and_speed": draw_trade_off(trade_off, cobra_seconds, exact_seconds),
@@ -95,16 +101,24 @@ def main(folder="output", small=False):
     for name, pair in fluxes.items():
         print(f"  {name:42}{r2_score(*pair):.4f}")
     print(f"\nError of the reference run: {tuned['reference']:.2%}")
-    print(f"{len(starts)} unseen starts: median {tuned['median']:.2%}, worst {tuned['worst']:.2%}")
+    print(f"Errors of {len(starts)} unseen starts")
+    for name, errors in {"plain": tuned, "checked": checked}.items():
+        line = f"median {errors['median']:.2%}, worst {errors['worst']:.2%}"
+        print(f"  {name:9}{line}, {errors['redone']} redone with exact fluxes")
     print(f"\nOne run with cobra's optimize(): about {cobra_seconds:.0f} s")
-    for name, run in {"metamodels": tuned["seconds"], "stored regions": exact_seconds}.items():
+    for name, run in {
+        "plain metamodels": tuned["seconds"],
+        "checked metamodels": checked["seconds"],
+        "stored regions": exact_seconds,
+    }.items():
         print(f"  with {name}: {1e3 * run:.1f} ms, {cobra_seconds / run:,.0f} times faster")
+    print("Those are repeat runs, and cobra's time is scaled up from a stretch of the queries.")
     print("\nSeconds", *(f"{spent:7.1f}  {name}" for name, spent in seconds.items()), sep="\n")
     print(f"\nFigures are in {folder}")
 
 
-def time_run(gut, fluxes):
-    return min(timeit.repeat(lambda: gut.simulate(fluxes=fluxes), number=1, repeat=5))
+def time_run(gut, **options):
+    return min(timeit.repeat(lambda: gut.simulate(**options), number=1, repeat=5))
 
 
 def time_cobra(gut, n_calls):
@@ -117,7 +131,7 @@ def time_cobra(gut, n_calls):
             return flux_map.predict(limits)
 
     gut.simulate(fluxes={"salmonella": Recorder()})
-    model = salmonella_model()
+    model = cobra.io.read_sbml_model(str(files("cobra") / "data" / "salmonella.xml.gz"))
     model.reactions.ATPM.lower_bound = 0
     stamps = []
     for limits in queries[len(queries) // 2 :][: n_calls + 1]:
@@ -128,16 +142,18 @@ def time_cobra(gut, n_calls):
     return np.diff(stamps).mean() * len(queries)
 
 
-def assess(gut, surrogates, starts):
+def assess(gut, surrogates, starts, check=False):
     """Errors are Frobenius norms on the hourly grid, relative to that of the exact run."""
-    exact, learnt = (gut.ensemble(starts, fluxes=f, progress=False) for f in (None, surrogates))
+    options = {"fluxes": surrogates, "check": check}
+    exact, learnt = (gut.ensemble(starts, progress=False, **one) for one in ({}, options))
     errors = np.linalg.norm(learnt - exact, axis=1) / np.linalg.norm(exact, axis=1)
     run = gut.simulate()
     return {
-        "reference": np.linalg.norm(gut.simulate(fluxes=surrogates) - run) / np.linalg.norm(run),
+        "reference": np.linalg.norm(gut.simulate(**options) - run) / np.linalg.norm(run),
         "median": np.median(errors),
         "worst": errors.max(),
-        "seconds": time_run(gut, surrogates),
+        "redone": len(learnt.attrs["redone"]),
+        "seconds": time_run(gut, **options),
     }
 
 
@@ -161,13 +177,15 @@ def panels(n_panels, n_columns, width, height):
     return figure, axes.flat[:n_panels]
 
 
-def draw_runs(exact, learnt):
+def draw_runs(gut, surrogates):
+    runs = gut.simulate(), gut.simulate(fluxes=surrogates, check=False)
+    exact, learnt = (run.join(gut.epithelial_flows(run).add_suffix(" flow")) for run in runs)
     figure, axes = panels(len(PANELS), 3, 4.4, 3.3)
     for ax, (title, names) in zip(axes, PANELS.items(), strict=True):
         for name in names:
             (line,) = ax.plot(exact[name], linewidth=4, alpha=0.35)
             ax.plot(learnt[name], "--", color=line.get_color(), label=name.replace("_", " "))
-        ax.set(title=title, xlabel="time, h", ylabel="g/l" if title == "Cells" else "mmol/l")
+        ax.set(title=title, xlabel="time, h", ylabel=UNITS.get(title, "mmol/l"))
         ax.legend(fontsize="small")
     figure.suptitle("Exact fluxes (broad lines) and metamodels (dashes); the dose comes at 40 h")
     return figure
@@ -207,8 +225,10 @@ def draw_trade_off(trials, cobra_seconds, exact_seconds):
     labels = {"reference": "reference run", "median": "median of starts", "worst": "worst start"}
     for name, label in labels.items():
         left.loglog(100 * trials[name], "o-", label=label)
-    left.set(xlabel="n_obs (the last point is tuned by the search)", ylabel="error of a run, %")
-    right.semilogx(cobra_seconds / trials.seconds, "o-", label="metamodels")
+    left.set(
+        xlabel="n_obs (the last point is tuned by the search)", ylabel="error of a plain run, %"
+    )
+    right.semilogx(cobra_seconds / trials.seconds, "o-", label="plain metamodels")
     right.axhline(cobra_seconds / exact_seconds, color="black", label="exact, with stored regions")
     right.set(xlabel="n_obs", ylabel="speed over cobra's optimize()")
     right.set_ylim(0, 1.1 * right.get_ylim()[1])

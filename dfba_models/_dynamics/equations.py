@@ -1,121 +1,205 @@
-"""Write a community's differential equations as a program for the machine."""
+"""Write a community's differential equations and events as a program for the machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .._model.formulas import SEGMENT_START, quoted, term
-from .._model.processes import Dose, Feed, Reaction
-from .._model.protocols import Process
+from .._model.formulas import condition, quoted, term
+from .._model.protocols import Process, Vessel
 from .._model.species import Species
-from .._utils.typing import Floats, Formula, Ints
-from .._utils.validation import check_distinct, check_known
-from . import machine
-from .assembler import Assembler
-from .machine import FIRST_STATE, Op
+from .._model.uptake import MichaelisMenten
+from .._utils.typing import Bools, Floats, Formula, Ints
+from .._utils.validation import check_known
+from . import instructions as at
+from .assembler import Assembler, Line, Purpose, Varies
+from .instructions import FIRST_STATE, Op
+from .jacobian import CONSTANT
+
+
+class Metabolism(NamedTuple):
+    """Where one species is in the program: its line, and the registers of its flux source."""
+
+    line: int
+    inputs: Ints
+    outputs: Ints
+
+
+class Jump(NamedTuple):
+    """An event's changes: which states, and the registers of their new values."""
+
+    states: Ints
+    values: Ints
 
 
 @dataclass(frozen=True)
 class Equations:
-    """A community as the integrators see it. The species are the first states."""
+    """A community as the integrators see it. The species are the first states.
+
+    The code has three parts: what never varies in a run; the rates and the triggers, which are the
+    lines `rate_lines`; and the values that events need.
+    """
 
     species: tuple[Species, ...]
     states: tuple[str, ...]
+    suspended: tuple[str, ...]
+    has_volume: bool
     parameters: Mapping[str, int]  # their registers
-    code: np.ndarray
     registers: Floats
-    calls: Ints
-    supplied: frozenset[str]  # states that can rise from 0 without a dose or a species
-    attached: frozenset[str]
-    doses: tuple[Dose, ...]
-    restarts: tuple[Formula, ...]
-    uses_time: bool
+    code: Ints
+    origins: tuple[str, ...]  # what each line is from
+    rate_lines: range
+    clock: Ints  # the lines that vary with time alone
+    metabolisms: tuple[Metabolism, ...]
+    switches: Ints
+    may_slide: Bools
+    triggers: Ints  # of the events, then of the conditions that end a run
+    jumps: tuple[Jump, ...]
+    until: tuple[str, ...]
+    has_state_triggers: bool
+    tangent_rows: Ints
+    extras: Ints  # the registers of any further formulas
+    extras_follow_states: tuple[bool, ...]
 
 
 def write_equations(
     species: Sequence[Species],
-    parameters: Sequence[str],
-    dilution: Formula,
-    inflow: Mapping[str, Formula],
-    reactions: Sequence[Reaction],
-    feeds: Sequence[Feed],
-    doses: Sequence[Dose],
-    attached: Sequence[str],
+    processes: Sequence[Process],
+    vessel: Vessel,
+    until: Sequence[str] = (),
+    extras: Sequence[Formula] = (),
 ) -> Equations:
-    """Gather the states from the species and the reactions, and assemble their rates."""
-    others = [m for s in species for m in s.metabolites] + [m for r in reactions for m in r.changes]
-    biomasses = [s.name for s in species]
-    check_distinct([*biomasses, *{m for s in species for m in s.metabolites}], "Names")
-    states = list(dict.fromkeys(biomasses + others))
-    check_distinct(["time", *states, *parameters], "The names of states and parameters")
-    if odd := [n for n in [*states, *parameters] if not isinstance(n, str) or "`" in n]:
-        raise ValueError(f"Names must be text without backticks; got {odd}.")
-    added = [*inflow, *(m for feed in feeds for m in feed.rates)]
-    check_known([*added, *attached, *(m for dose in doses for m in dose.amounts)], states, "state")
-    restarts = [t for feed in feeds for t in (feed.start, feed.end) if t is not None]
-    restarts += [dose.time for dose in doses]
-    named = restarts + [amount for dose in doses for amount in dose.amounts.values()]
-    check_known([name for name in named if isinstance(name, str)], parameters, "parameter")
+    states, n = vessel.states, len(vessel.states)
+    first_parameter = FIRST_STATE + 4 * n + len(species)
+    parameters = {name: first_parameter + i for i, name in enumerate(vessel.parameters)}
+    names = {name: FIRST_STATE + i for i, name in enumerate(states)}
+    varies = [Varies.NEVER] * (first_parameter + len(parameters))
+    varies[at.TIME], varies[FIRST_STATE : FIRST_STATE + n] = (
+        Varies.WITH_TIME,
+        [Varies.WITH_STATES] * n,
+    )
+    writer = _MetabolismWriter(species, names | parameters | {"time": at.TIME}, varies)
+    assembler = writer.assembler
 
-    n = len(states)
-    registers = {name: FIRST_STATE + 3 * n + i for i, name in enumerate(parameters)}
-    names = {name: FIRST_STATE + i for i, name in enumerate(states)} | registers
-    names |= {"time": machine.TIME, SEGMENT_START: machine.SEGMENT_START}
-    assembler = Assembler(names, FIRST_STATE + 3 * n + len(parameters))
+    for one in species:
+        writer.growth(one.name)
+    for state, factor, rate in (t for one in [*species, *processes] for t in one.terms(vessel)):
+        check_known([state], names, "state")
+        a, b = assembler.formula(factor), assembler.formula(rate)
+        assembler.emit((Op.ACCUMULATE, names[state] + n, a, b))
+    extra_registers = [assembler.formula(formula) for formula in extras]
+    events = [event for process in processes for event in process.events(vessel)]
+    check_known([state for event in events for state in event.changes], names, "state")
+    assembler.purpose = Purpose.TRIGGER
+    triggers = [
+        assembler.formula(f) for f in [*(e.trigger for e in events), *map(condition, until)]
+    ]
+    n_rate_lines, assembler.purpose = len(assembler.code), Purpose.CHANGE
+    jumps = [
+        Jump(
+            _integers([names[state] - FIRST_STATE for state in event.changes]),
+            _integers([assembler.formula(value) for value in event.changes.values()]),
+        )
+        for event in events
+    ]
 
-    def accumulate(state: str, a: int, b: int) -> None:
-        assembler.code.append((Op.ACCUMULATE, names[state] + n, a, b))
-
-    calls = np.zeros((len(species), machine.COLUMN + 1), dtype=np.int64)
-    for index, one in enumerate(species):
-        n_limits, n_values = len(one.uptakes), len(one.uptakes) + 1 + len(one.metabolites)
-        block = assembler.reserve(n_values)
-        for i, (metabolite, rule) in enumerate(one.uptakes.items()):
-            # Below 0 nothing is taken up, and the undershoot is pulled back by the same rule.
-            # Were the rate flat there, a stiff solver's old Jacobian would let it drift on.
-            m = quoted(metabolite)
-            consumers = sorted(quoted(s.name) for s in species if metabolite in s.uptakes)
-            limit = assembler.formula(rule.formula(f"abs({m})", f"({' + '.join(consumers)})"))
-            pull = assembler.apply(Op.MULTIPLY, limit, assembler.formula(f"{m} < 0"))
-            assembler.code.append((Op.SUBTRACT, block + i, limit, pull))
-            accumulate(metabolite, pull, names[one.name])
-        assembler.code.append((Op.FLUXES, 0, index, 0))
-        for i, state in enumerate([one.name, *one.metabolites]):
-            accumulate(state, block + n_limits + i, names[one.name])
-        column = index + calls[:, machine.N_VALUES].sum()
-        calls[index, machine.BIOMASS :] = names[one.name], block, n_limits, n_values, column
-
-    for state, rate in _loss_rates(species, states, dilution, attached).items():
-        accumulate(state, names[state], assembler.formula(f"-{term(rate)}"))
-    for state, concentration in inflow.items():
-        accumulate(state, assembler.formula(dilution), assembler.formula(concentration))
-    processes: list[Process] = [*feeds, *reactions]
-    for state, factor, rate in (one for process in processes for one in process.terms()):
-        accumulate(state, assembler.formula(factor), assembler.formula(rate))
-
+    lines, origins = zip(*assembler.setup, *assembler.code, strict=True)
+    first = len(assembler.setup)
+    metabolisms = [writer.written[one.name] for one in species]
+    instructions = [
+        line
+        for i, (line, _) in enumerate(assembler.code[:n_rate_lines])
+        if i not in writer.data_lines
+    ]
+    computed = [line[1] for line in instructions if line[0] != Op.ACCUMULATE]
+    varying = [r for r in computed if varies[r] == Varies.WITH_STATES]
+    varying += [switch + at.GUARD for switch in assembler.switches]
+    tangent_rows = np.full(len(varies), CONSTANT)
+    tangent_rows[varying] = np.arange(len(varying))
+    registers = np.array(assembler.values)
+    registers[[at.N_STATES, at.N_SPECIES, at.ANSWERS]] = n, len(species), len(registers)
     return Equations(
         species=tuple(species),
         states=tuple(states),
-        parameters=registers,
-        code=np.array(assembler.code, dtype=np.uint32),
-        registers=np.array(assembler.values),
-        calls=calls,
-        supplied=frozenset(added + [m for r in reactions for m, k in r.changes.items() if k > 0]),
-        attached=frozenset(attached),
-        doses=tuple(doses),
-        restarts=tuple(restarts),
-        uses_time="time" in assembler.used,
+        suspended=tuple(vessel.suspended),
+        has_volume=vessel.has_volume,
+        parameters=parameters,
+        registers=registers,
+        code=_integers(lines),
+        origins=origins,
+        rate_lines=range(first, first + n_rate_lines),
+        clock=_integers(
+            [line for line in instructions if varies[line[1]] == Varies.WITH_TIME]
+        ).reshape(-1, 4),
+        metabolisms=tuple(one._replace(line=first + one.line) for one in metabolisms),
+        switches=_integers(list(assembler.switches)),
+        may_slide=np.array(list(assembler.switches.values()), dtype=bool),
+        triggers=_integers(triggers),
+        jumps=tuple(jumps),
+        until=tuple(until),
+        has_state_triggers=any(varies[trigger] == Varies.WITH_STATES for trigger in triggers),
+        tangent_rows=tangent_rows,
+        extras=_integers(extra_registers),
+        extras_follow_states=tuple(varies[r] == Varies.WITH_STATES for r in extra_registers),
     )
 
 
-def _loss_rates(
-    species: Sequence[Species], states: Sequence[str], dilution: Formula, attached: Sequence[str]
-) -> dict[str, Formula]:
-    rates = {state: 0 if state in attached else dilution for state in states}
-    for one in species:
-        if rates[one.name] != 0:
-            rates[one.name] = f"{term(one.washout)} * {term(dilution)} + {term(one.death)}"
-        else:
-            rates[one.name] = one.death
-    return {state: rate for state, rate in rates.items() if rate != 0}
+def _integers(values: Sequence[int] | Sequence[Line]) -> Ints:
+    return np.array(values, dtype=np.int64)
+
+
+class _MetabolismWriter:
+    """Writes each species' instructions before those of any formula that names its growth."""
+
+    def __init__(
+        self, species: Sequence[Species], names: Mapping[str, int], varies: list[Varies]
+    ) -> None:
+        self.species = {one.name: one for one in species}
+        self.assembler = Assembler(names, varies, self.growth)
+        self.written: dict[str, Metabolism] = {}
+        self.data_lines: set[int] = set()
+        self._begun: list[str] = []
+
+    def growth(self, name: str) -> int:
+        check_known([name], self.species, "species")
+        if name not in self.written:
+            if name in self._begun:
+                raise ValueError(
+                    f"The limits or bounds of {name!r} depend on its own growth rate. To lag them "
+                    "behind it, add a state with a Reaction."
+                )
+            self._begun.append(name)
+            self.written[name] = self._write(self.species[name])
+        return int(self.written[name].outputs[0])
+
+    def _write(self, species: Species) -> Metabolism:
+        assembler, flux_map = self.assembler, species.flux_map
+        rows = [self._uptake(species, metabolite) for metabolite in species.metabolites]
+        n_limits, n_inputs = len(flux_map.uptakes), len(flux_map.inputs)
+        inputs = assembler.reserve(n_inputs, Varies.WITH_STATES)
+        outputs = assembler.reserve(len(flux_map.outputs), Varies.WITH_STATES)
+        for i, formula in enumerate(flux_map.inputs[n_limits:], start=inputs + n_limits):
+            assembler.emit((Op.ADD, i, assembler.formula(formula), assembler.formula(0)))
+        line = len(assembler.code)
+        assembler.emit((Op.FLUXES, outputs, len(rows), list(self.species).index(species.name)))
+        assembler.emit((0, 0, 0, 0))
+        assembler.emit((assembler.names[species.name], inputs, n_limits, n_inputs))
+        for row, id_ in zip(rows, flux_map.outputs[1:], strict=True):
+            assembler.emit(row, id_)
+        self.data_lines |= set(range(line + 1, len(assembler.code)))
+        return Metabolism(
+            line, inputs + np.arange(n_inputs), outputs + np.arange(len(flux_map.outputs))
+        )
+
+    def _uptake(self, species: Species, metabolite: str) -> Line:
+        state, formula = self.assembler.names[metabolite], self.assembler.formula
+        rule = species.uptakes.get(metabolite)
+        if rule is None:
+            return at.PRODUCT, state, 0, 0
+        if isinstance(rule, MichaelisMenten):
+            return at.MICHAELIS_MENTEN, state, formula(rule.vmax), formula(rule.km)
+        consumers = sorted(name for name, one in self.species.items() if metabolite in one.uptakes)
+        biomass = " + ".join(map(quoted, consumers))
+        demand = f"{term(rule.time)} * ({biomass}) + {term(rule.offset)}"
+        return at.DEPLETION, state, formula(rule.vmax), formula(demand)

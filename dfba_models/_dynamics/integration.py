@@ -1,26 +1,42 @@
-"""Integrate from one dose or change of feed to the next."""
+"""Integrate from one event or switch to the next."""
 
-import warnings
-from collections.abc import Callable
-from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.integrate import ODEintWarning, odeint
 
 from .._utils.typing import Floats
 from .._utils.validation import non_negative
-from .right_hand_side import RightHandSide
+from .system import System
 
-# Growth multiplies biomass, so a tiny inoculum needs the same relative accuracy as a large one.
-_BIOMASS_ATOL = 1e-20
-_SAME_TIME = 1e-12
-_MAX_STEPS = 500_000
-_STEPS_IF_TIME_VARYING = 200
-_ONE_AT_A_TIME = RLock()  # odeint in older SciPy, and the warning filters, are shared by threads
+_SAME_TIME = 1e-12  # 40.000000000001 from np.arange means 40
+_MAX_RESTARTS = 100_000
+_MAX_CHAIN = 100  # events that set one another off at one time
 
-# Takes a state and some times, the first being its own, and returns the states at those times.
-Stepper = Callable[[Floats, Floats], Floats]
+
+class Stepper(Protocol):
+    """Moves states of shape (cells, states) through a stretch of time that has no jump."""
+
+    def restart(self, time: float, y: Floats) -> Floats:
+        """Set the switches for these states. Returns the triggers' values in each cell."""
+
+    def held(self) -> Floats:
+        """What must be known of the switches to evaluate the equations again."""
+
+    def advance(self, y: Floats, times: Floats, longest: float) -> tuple[Floats, float, Floats]:
+        """From ``times[0]`` until the last time or the first switch.
+
+        Returns the states at the later times that were reached, then the time and the states at
+        the stop.
+        """
+
+
+class Trajectory(NamedTuple):
+    """Rows at sorted times. If a condition ended the run, the last one is at that moment."""
+
+    times: Floats
+    states: Floats  # (times, cells, states)
+    held: Floats
+    stopped_by: str | None
 
 
 def output_times(t_end: float, times: Any) -> Floats:
@@ -32,34 +48,63 @@ def output_times(t_end: float, times: Any) -> Floats:
     return array
 
 
-def integrate(system: RightHandSide, initial: Floats, times: Floats, stepper: Stepper) -> Floats:
-    """The states at `times`, which may come in any order. The last axis of both is the states."""
-    equations, times = system.equations, times.copy()
-    events = {float(system.value(time)) for time in equations.restarts} | {0.0}
-    for event in events:  # 40.000000000001 from np.arange means 40
-        times[np.abs(times - event) <= _SAME_TIME * max(event, 1.0)] = event
-    distinct, order = np.unique(times, return_inverse=True)
-    starts = sorted(event for event in events if event <= distinct[-1])
+def integrate(system: System, y: Floats, times: Floats, stepper: Stepper) -> Trajectory:
+    """`times` are sorted and distinct. A row at the time of an event shows its result."""
+    equations, t_end, margin = system.equations, times[-1], _SAME_TIME * times[-1]
+    states, held = np.empty((len(times), *y.shape)), np.empty((len(times), len(stepper.held())))
+    time, triggers = 0.0, np.zeros((len(y), len(equations.triggers)))
+    for _ in range(_MAX_RESTARTS):
+        y, triggers = _fire_events(system, stepper, time, y, triggers)
+        first, later = times.searchsorted([time - margin, np.nextafter(time + margin, np.inf)])
+        states[first:later], held[first:later] = y, stepper.held()
+        if equations.until and (reasons := triggers[0, len(equations.jumps) :] > 0).any():
+            states[first], held[first] = y, stepper.held()
+            shown = np.append(times[:first], times[first] if first < later else time)
+            stopped_by = equations.until[reasons.argmax()]
+            return Trajectory(shown, states[: first + 1], held[: first + 1], stopped_by)
+        stop, longest = system.next_stop(time, t_end + margin)
+        if stop >= t_end + margin and later == len(times):
+            return Trajectory(times, states, held, None)
+        stop = t_end if stop >= t_end + margin else stop
+        if stop - time <= margin:
+            time = stop
+            continue
+        last = max(times.searchsorted(stop - margin), later)
+        path, time, y = stepper.advance(
+            y, np.concatenate([[time], times[later:last], [stop]]), longest
+        )
+        rows = slice(later, min(later + len(path), last))
+        states[rows], held[rows] = path[: rows.stop - later], stepper.held()
+    raise RuntimeError(
+        f"By time {time:.6g} there had been {_MAX_RESTARTS:,} switches and events. "
+        "Write what happens that often as a smooth rate."
+    )
 
-    result, y = np.empty((len(distinct), *initial.shape)), initial.copy()
-    for start, end in zip(starts, [*starts[1:], distinct[-1]], strict=True):
-        for dose in equations.doses:
-            if system.value(dose.time) == start:
-                for state, amount in dose.amounts.items():
-                    y[..., equations.states.index(state)] += system.value(amount)
-        first, inside, last = distinct.searchsorted([start, np.nextafter(start, np.inf), end])
-        result[first:inside] = y
-        if end - start > _SAME_TIME * end:
-            grid = np.concatenate([[start], distinct[inside:last], [end]])
-            system.begin_segment(start)
-            path = stepper(y, grid)
-            result[inside : last + 1], y = path[1:], path[-1].copy()
-    return result if np.array_equal(distinct, times) else result[order]
 
-
-def longest_step(system: RightHandSide, times: Floats) -> float:
-    """A formula in time may change while the states rest, and must not be stepped over."""
-    return (times[-1] - times[0]) / (_STEPS_IF_TIME_VARYING if system.equations.uses_time else 1)
+def _fire_events(
+    system: System, stepper: Stepper, time: float, y: Floats, before: Floats
+) -> tuple[Floats, Floats]:
+    """Apply each event whose trigger has risen, and any that this sets off."""
+    equations = system.equations
+    for _ in range(_MAX_CHAIN):
+        triggers = stepper.restart(time, y)
+        if not np.isfinite(triggers).all() or (triggers < 0).any():
+            raise ValueError(f"A condition or a period is not a number above 0 at time {time:.6g}.")
+        risen, before = (triggers > before)[:, : len(equations.jumps)], triggers
+        if not risen.any():
+            return y, triggers
+        y = y.copy()
+        for (changed, registers), cells in zip(equations.jumps, risen.T, strict=True):
+            if cells.any():
+                values = system.evaluate(time, y, registers)[cells]
+                if len(wrong := np.argwhere(~(np.isfinite(values) & (values >= 0)))):
+                    row, column = wrong[0]
+                    raise ValueError(
+                        f"A dose or transfer at time {time:.6g} would set "
+                        f"{equations.states[changed[column]]!r} to {values[row, column]:.6g}."
+                    )
+                y[np.flatnonzero(cells)[:, None], changed] = values
+    raise RuntimeError(f"Doses set one another off without end at time {time:.6g}.")
 
 
 def negative_state(state: str, time: float) -> ValueError:
@@ -67,43 +112,3 @@ def negative_state(state: str, time: float) -> ValueError:
         f"{state!r} falls below 0 by time {time:.6g}. A reaction uses it at a rate that does not "
         "go to 0 as it runs out."
     )
-
-
-def lsoda(system: RightHandSide, rtol: float, atol: float) -> Stepper:
-    """SciPy's LSODA, for one well-mixed cell."""
-    n_species = len(system.equations.species)
-
-    def stepper(y: Floats, times: Floats) -> Floats:
-        present = system.prepare_stiff_solver(y)
-        tolerances = np.full(len(y), atol)
-        tolerances[:n_species][y[:n_species] > 0] = min(atol, _BIOMASS_ATOL)
-        fault = f"The integration failed between {times[0]:g} and {times[-1]:g}"
-        with _ONE_AT_A_TIME, warnings.catch_warnings(action="error", category=ODEintWarning):
-            try:
-                path, report = odeint(
-                    system.rates,
-                    y,
-                    times,
-                    rtol=rtol,
-                    atol=tolerances,
-                    hmax=longest_step(system, times),
-                    mxstep=_MAX_STEPS,
-                    tfirst=True,
-                    full_output=True,
-                )
-            except ODEintWarning as failure:
-                reason = str(failure).split(" Run with")[0]
-                raise RuntimeError(f"{fault}: {reason}") from None
-        # Older SciPy reports success when a state blows up and the steps shrink to nothing.
-        if report["tcur"][-1] < times[-1] * (1 - _SAME_TIME):
-            raise RuntimeError(f"{fault}: it could not get past {report['tcur'][-1]:g}.")
-        wrong = ~(path >= -100 * (atol + rtol * np.abs(np.nan_to_num(path)).max(axis=0)))
-        if wrong.any() or np.isinf(path).any():
-            row, column = np.argwhere(wrong | np.isinf(path))[0]
-            state = system.equations.states[column]
-            if np.isfinite(path[row, column]):
-                raise negative_state(state, times[row])
-            raise RuntimeError(f"{state!r} is not finite at time {times[row]:.6g}.")
-        return np.maximum(path, 0.0) * present
-
-    return stepper

@@ -1,184 +1,254 @@
-"""Turn a cobra model into arrays, leaving the model as it was."""
+"""Write a network's flux balance as a linear program whose upper bounds follow its inputs."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from .._utils.typing import Floats, Ints
-from .models import exchanges_in_series, find_reaction, secretion_per_flux
+from .._utils.typing import Bools, Floats, Formula, Ints
+from .exchanges import Exchange, find_exchange
+from .network import Network
+from .presolve import join_columns
 
-if TYPE_CHECKING:
-    import cobra
+Bounds: TypeAlias = Mapping[str, tuple[Formula, Formula]]
+
+# Weights from 1 to 1.001 keep the total flux within 0.1% of the least, and are far enough apart
+# for double precision to tell.
+_WEIGHT_SPREAD = 1e-3
+_WIDEST_RATIO = 1e11  # of the coefficients of one reaction, past which round-off hides the least
+NO_INPUT = -1
 
 
 @dataclass(frozen=True)
 class LinearProgram:
-    """Maximise each row of `objectives` in turn, with ``matrix @ x = 0`` and x within bounds.
+    """Maximise each column of `costs` in turn, with ``matrix @ x = 0`` and x within bounds.
 
-    The lower bounds of the columns `uptakes` are minus the limits. The columns `forced` are
-    maximised before any objective. ``outputs @ x`` is growth, then each listed flux. `constraints`
-    names the constraints that the user added to the model.
+    Every x is 0 or more. Its upper bound is ``upper + inputs[plus] - inputs[minus]``, where
+    `NO_INPUT` stands for 0. The inputs are the uptake limits, then the formulas in `bound_inputs`.
     """
 
     matrix: sparse.csc_array
+    costs: Floats
     lower: Floats
     upper: Floats
-    uptakes: Ints
-    forced: Ints
-    objectives: Floats
-    outputs: Floats
+    plus: Ints
+    minus: Ints
+    required: Bools  # columns that must reach their upper bounds, or the cell does not grow
+    outputs: sparse.csr_array  # growth, then the listed fluxes
+    fluxes: sparse.csr_array  # all reactions
+    owners: tuple[str, ...]  # what each column is part of
+    n_limits: int
+    bound_inputs: tuple[str, ...]
     constraints: tuple[str, ...]
 
+    def upper_at(self, inputs: Floats) -> Floats:
+        padded = np.append(inputs, 0.0)
+        return self.upper + padded[self.plus] - padded[self.minus]
 
-class _Builder:
-    """Collects variables, which are sums of columns, and rows written in those variables."""
+    def with_upper(self, upper: Floats) -> "LinearProgram":
+        """The same program with no inputs."""
+        none = np.full(len(upper), NO_INPUT)
+        return replace(self, upper=upper, plus=none, minus=none, n_limits=0, bound_inputs=())
 
-    def __init__(self) -> None:
-        self.bounds: list[tuple[float, float]] = []
-        self.variables: dict[Any, dict[int, float]] = {}
-        self.rows: list[dict[Any, float]] = []
+    def without_growth(self) -> "LinearProgram":
+        closed = self.outputs[[0]].toarray()[0] != 0
+        plus, minus = (np.where(closed, NO_INPUT, one) for one in (self.plus, self.minus))
+        return replace(self, upper=np.where(closed, 0.0, self.upper), plus=plus, minus=minus)
 
-    def add_column(self, variable: Any, lower: Any, upper: Any, weight: float = 1.0) -> int:
-        column = len(self.bounds)
-        self.bounds.append(
-            (-np.inf if lower is None else lower, np.inf if upper is None else upper)
-        )
-        self.variables.setdefault(variable, {})[column] = weight
-        return column
 
-    def add_row(self, terms: dict[Any, float], lower: Any, upper: Any) -> None:
-        if (lower, upper) != (0, 0):
-            slack = ("slack", len(self.rows))
-            self.add_column(slack, lower, upper)
-            terms = terms | {slack: -1.0}
-        self.rows.append(terms)
+class _Column(NamedTuple):
+    variable: int
+    sign: float
+    upper: float
+    lower: float = 0.0
+    plus: int = NO_INPUT
+    minus: int = NO_INPUT
+    forced: bool = False
 
-    def to_matrix(self, rows: Sequence[Mapping[Any, float]]) -> sparse.csc_array:
-        entries = [
-            (coefficient * weight, row, column)
-            for row, terms in enumerate(rows)
-            for variable, coefficient in terms.items()
-            for column, weight in self.variables[variable].items()
-        ]
-        values, *places = zip(*entries, strict=True)
-        indices = tuple(np.array(places, dtype=np.int32))
-        return sparse.csc_array((np.array(values, float), indices), (len(rows), len(self.bounds)))
+
+def listed_exchanges(
+    network: Network, biomass: int, uptakes: Sequence[str], products: Sequence[str]
+) -> dict[str, Exchange]:
+    exchanges: dict[str, Exchange] = {}
+    listed_as: dict[int, str] = {}
+    for id_ in [*uptakes, *products]:
+        exchange = find_exchange(network, network.find(id_), biomass)
+        if exchange is None or (exchange.is_transporter and id_ in products):
+            raise ValueError(
+                f"Only exchanges can be uptakes or products, and {id_!r} is not one: see "
+                "model.boundary. For any other reaction's flux, use reaction_fluxes."
+            )
+        for reaction in exchange.reactions:
+            if listed_as.setdefault(reaction, id_) != id_:
+                raise ValueError(
+                    f"{listed_as[reaction]!r} and {id_!r} are one exchange: list only one."
+                )
+        exchanges[id_] = exchange
+    return exchanges
 
 
 def build_program(
-    model: "cobra.Model",
-    uptakes: Sequence[str],
-    products: Sequence[str],
-    bounds: Mapping[str, tuple[float, float]],
+    network: Network, biomass: int, exchanges: Sequence[Exchange], n_uptakes: int, bounds: Bounds
 ) -> LinearProgram:
-    """Write out the program, with its objectives in the order that makes the fluxes unique."""
-    if model.objective.expression.is_number:
-        raise ValueError(
-            "The model has no objective. Set it to the biomass reaction: model.objective = 'id'."
-        )
-    scales = {id_: secretion_per_flux(find_reaction(model, id_)) for id_ in [*uptakes, *products]}
-    if internal := [id_ for id_ in uptakes if scales[id_] is None]:
-        raise ValueError(
-            f"Only exchanges can be uptakes, and {internal} are not: see model.boundary."
-        )
-    listed = {id_: scale or 1.0 for id_, scale in scales.items()}
-    builder = _Builder()
-    limited, forced = {}, {}
-    for id_, (lower, upper) in _flux_bounds(model, uptakes, listed, bounds).items():
-        if id_ in uptakes:
-            most = max(lower * listed[id_], upper * listed[id_], 0.0)
-            limited[id_] = builder.add_column(id_, 0.0, most, 1 / listed[id_])
-        elif lower > 0 or upper < 0:
-            # One column carries the required part of the flux, and another any excess.
-            sign, (required, most) = np.sign(lower), sorted([abs(lower), abs(upper)])
-            forced[id_] = builder.add_column(id_, 0.0, required, sign)
-            builder.add_column(id_, 0.0, most - required, sign)
-        else:
-            builder.add_column(id_, lower, upper)
-    growth, constraints = _add_rows(builder, model)
-
-    outputs = builder.to_matrix([growth, *({id_: k} for id_, k in listed.items())]).toarray()
-    fluxes = outputs[1:][np.argsort(list(listed))]
-    lowers, uppers = np.array(builder.bounds, dtype=np.float64).T.copy()
-    return LinearProgram(
-        matrix=builder.to_matrix(builder.rows),
-        lower=lowers,
-        upper=uppers,
-        uptakes=np.array([limited[id_] for id_ in uptakes], dtype=np.int64),
-        forced=np.array([forced[id_] for id_ in sorted(forced)], dtype=np.int64),
-        objectives=np.vstack([outputs[0], fluxes.sum(axis=0), fluxes]),
-        outputs=outputs,
-        constraints=constraints,
+    """The objectives are each forced flux, the model's own, then the least total flux."""
+    _check_coefficients(network, biomass)
+    n, (n_rows, n_variables) = len(network.reactions), network.matrix.shape
+    changed = {network.find(id_): pair for id_, pair in bounds.items()}
+    ranges = _medium_removed(network, exchanges[:n_uptakes])
+    grows_in_reverse = ranges[biomass, 1] <= 0 < ranges[biomass + n, 1]
+    growth_variable, shrinking = (
+        (biomass + n, biomass) if grows_in_reverse else (biomass, biomass + n)
     )
 
-
-def _flux_bounds(
-    model: "cobra.Model",
-    uptakes: Sequence[str],
-    listed: Mapping[str, float],
-    changes: Mapping[str, tuple[float, float]],
-) -> dict[str, tuple[float, float]]:
-    bounds = {reaction.id: reaction.bounds for reaction in model.reactions}
-    for id_ in uptakes:
-        for other in exchanges_in_series(find_reaction(model, id_)):
-            if other.id in listed:
-                raise ValueError(f"{id_!r} and {other.id!r} are one exchange: list only one.")
-            # Its bound is the medium's, which the limit replaces.
-            lower, upper = other.bounds
-            inward_is_negative = (secretion_per_flux(other) or 1.0) > 0
-            bounds[other.id] = (
-                (-np.inf, max(upper, 0.0)) if inward_is_negative else (min(lower, 0.0), np.inf)
-            )
-    for id_, (lower, upper) in changes.items():
-        if not lower <= upper:
-            raise ValueError(f"The bounds of {id_!r} must be in order; got {(lower, upper)}.")
-        bounds[find_reaction(model, id_).id] = (lower, upper)
-    return bounds
-
-
-def _add_rows(builder: _Builder, model: "cobra.Model") -> tuple[dict[Any, float], tuple[str, ...]]:
-    """Add mass balances and the user's constraints. Return the objective and their names."""
-    forward = {reaction.id: reaction for reaction in model.reactions}
-    reverse = {reaction.reverse_id: reaction for reaction in model.reactions}
-    extra = [v for v in model.variables if v.name not in forward and v.name not in reverse]
-    for variable in extra:
-        if variable.type != "continuous":
-            raise ValueError(f"The variable {variable.name!r} is {variable.type}, not continuous.")
-        builder.add_column(variable.name, variable.lb, variable.ub)
-
-    def read(expression: Any, name: str) -> dict[Any, float]:
-        if not expression.is_Linear:
-            raise ValueError(f"{name} is not linear.")
-        coefficients = expression.get_linear_coefficients(list(expression.variables))
-        terms = {variable.name: float(value) for variable, value in coefficients.items()}
-        # cobra writes a flux v as f - r, so a f + b r = a v + (a + b) r.
-        terms = {forward[key].reverse_id: 0.0 for key in terms if key in forward} | terms
-        for key in sorted(terms.keys() & reverse.keys()):
-            terms[key] += terms.get(reverse[key].id, 0.0)
-            if terms[key] and key not in builder.variables:
-                builder.add_column(key, 0.0, None if reverse[key].lower_bound < 0 else 0.0)
-                builder.add_row({reverse[key].id: 1.0, key: 1.0}, 0.0, None)
-        return {key: value for key, value in sorted(terms.items()) if value}
-
-    added = []
-    for constraint in model.constraints:
-        if model.metabolites.has_id(constraint.name):
-            metabolite = model.metabolites.get_by_id(constraint.name)
-            terms = {r.id: r.get_coefficient(metabolite) for r in metabolite.reactions}
-            if extra:
-                terms |= {v.name: k for v, k in constraint.get_linear_coefficients(extra).items()}
+    # A limit bounds the exchange's own inward variable where it can, and otherwise a new row.
+    limited, rows = {}, {}
+    for index, exchange in enumerate(exchanges[:n_uptakes]):
+        (reaction, scale), *twins = exchange.parallel.items()
+        inward = reaction + n * (scale > 0)
+        if twins or abs(scale) != 1 or reaction in changed or ranges[inward, 1] < np.inf:
+            rows[index] = exchange
         else:
-            terms = read(constraint, f"The constraint {constraint.name!r}")
-        if not model.metabolites.has_id(constraint.name) or (constraint.lb, constraint.ub) != (
-            0,
-            0,
-        ):
-            added.append(constraint.name)
-        builder.add_row(terms, constraint.lb, constraint.ub)
+            limited[inward] = index
 
-    sign = 1.0 if model.objective.direction == "max" else -1.0
-    growth = {key: sign * k for key, k in read(model.objective, "The objective").items()}
-    return growth, tuple(added)
+    columns: list[_Column] = []
+    formulas: list[str] = []
+    for variable, (lower, upper) in enumerate(ranges.tolist()):
+        if variable >= 2 * n or lower < 0:
+            columns += _free_columns(variable, lower, upper)
+        elif variable in limited:
+            columns.append(_Column(variable, 1, 0.0, plus=limited[variable]))
+        elif variable != shrinking:
+            given = changed.get(variable % n, (lower, upper))
+            reverse = variable >= n and variable % n in changed
+            columns += _flux_columns(variable, given, reverse, formulas, n_uptakes)
+    # Each row has a slack variable, for which most have no room.
+    for row in np.flatnonzero(network.row_bounds.any(axis=1)).tolist():
+        columns += _free_columns(n_variables + row, *network.row_bounds[row])
+    for row, index in enumerate(rows, start=n_variables + n_rows):
+        columns += [_Column(row, 1, np.inf), _Column(row, -1, 0.0, plus=index)]
+
+    n_all = n_variables + n_rows + len(rows)
+    net = sparse.eye_array(n, n_variables) - sparse.eye_array(n, n_variables, k=n)
+    secretions = _secretions(exchanges, n) @ net
+    matrix = sparse.vstack([network.matrix, secretions[list(rows)]])
+    matrix = sparse.hstack([matrix, -sparse.eye_array(matrix.shape[0])], format="csc")
+    growth = sparse.eye_array(1, n_variables, k=growth_variable)
+    objective = network.objective if network.objective.any() else growth.toarray()[0]
+
+    columns = [c for c in columns if c.upper or c.plus != NO_INPUT or c.minus != NO_INPUT]
+    variables, signs, upper, lower, plus, minus, forced = map(np.array, zip(*columns, strict=True))
+    spread = sparse.csc_array((signs, (variables, np.arange(len(columns)))), (n_all, len(columns)))
+    matrix, spread = sparse.csc_array(matrix @ spread), spread[:n_variables]
+    owners = (*network.reactions * 2, *[""] * (n_all - 2 * n))
+    weights = np.pad(np.tile(list(map(_weight, network.reactions)), 2), (0, n_all - 2 * n))
+    order = sorted(
+        np.flatnonzero(forced),
+        key=lambda j: (variables[j] == growth_variable, owners[variables[j]]),
+    )
+    costs = np.zeros((len(columns), len(order) + 2))
+    costs[order, np.arange(len(order))] = 1.0
+    costs[:, -2], costs[:, -1] = objective / np.abs(objective).max() @ spread, -weights[variables]
+    program = LinearProgram(
+        matrix=matrix,
+        costs=costs,
+        lower=lower.astype(np.float64),
+        upper=upper.astype(np.float64),
+        plus=plus.astype(np.int64),
+        minus=minus.astype(np.int64),
+        required=forced & (variables != growth_variable),
+        outputs=sparse.csr_array(sparse.vstack([growth, secretions]) @ spread),
+        fluxes=sparse.csr_array(net @ spread),
+        owners=tuple(owners[variable] for variable in variables),
+        n_limits=n_uptakes,
+        bound_inputs=tuple(formulas),
+        constraints=tuple(network.constraints),
+    )
+    return _presolved(program, np.where(variables < 2 * n, variables % n, variables))
+
+
+def _weight(id_: str) -> float:
+    digest = hashlib.blake2b(id_.encode(), digest_size=6).digest()
+    return 1 + _WEIGHT_SPREAD * int.from_bytes(digest) / 2**48
+
+
+def _check_coefficients(network: Network, biomass: int) -> None:
+    matrix = network.stoichiometry
+    sizes = np.abs(matrix.data)
+    precursors = np.abs(list(network.coefficients(biomass).values()))
+    wrong = np.searchsorted(matrix.indptr, np.flatnonzero(~(sizes < _WIDEST_RATIO)), "right") - 1
+    if len(wrong) or (precursors < 1 / _WIDEST_RATIO).any():
+        raise ValueError(
+            f"The coefficients of {network.reactions[wrong[0] if len(wrong) else biomass]!r} are "
+            f"too far from 1 to solve for. Rescale it to within {_WIDEST_RATIO:g} of 1."
+        )
+
+
+def _medium_removed(network: Network, uptakes: Sequence[Exchange]) -> Floats:
+    """The variables' bounds, with the model's own limits on these uptakes lifted."""
+    n, ranges = len(network.reactions), network.bounds.copy()
+    for exchange in uptakes:
+        for step in [exchange.in_series] + [exchange.parallel] * (not exchange.is_transporter):
+            inward = [reaction + n * (scale > 0) for reaction, scale in step.items()]
+            if inward and not any(ranges[(variable + n) % (2 * n), 0] > 0 for variable in inward):
+                way_in = min(inward)  # of twins, the one that is written as an uptake
+                ranges[inward] = 0.0
+                ranges[way_in, 1] = np.inf
+    return ranges
+
+
+def _free_columns(variable: int, lower: float, upper: float) -> list[_Column]:
+    return [
+        _Column(variable, 1, max(upper, 0.0), max(lower, 0.0)),
+        _Column(variable, -1, max(-lower, 0.0), max(-upper, 0.0)),
+    ]
+
+
+def _flux_columns(
+    variable: int, bounds: tuple[Formula, Formula], reverse: bool, formulas: list[str], first: int
+) -> list[_Column]:
+    """One column for the part of a flux that its bounds force, and one for any excess."""
+
+    def positive_part(bound: Formula) -> tuple[float, int]:
+        if not isinstance(bound, str):
+            return max(-bound if reverse else bound, 0.0), NO_INPUT
+        formula = f"max({'-' * reverse}({bound}), 0)"
+        formulas.extend({formula} - set(formulas))
+        return 0.0, first + formulas.index(formula)
+
+    (least, least_input), (most, most_input) = map(positive_part, bounds[:: -1 if reverse else 1])
+    return [
+        _Column(variable, 1, least, plus=least_input, forced=True),
+        _Column(variable, 1, most - least, plus=most_input, minus=least_input),
+    ]
+
+
+def _secretions(exchanges: Sequence[Exchange], n_reactions: int) -> sparse.csr_array:
+    entries = [(k, row, r) for row, one in enumerate(exchanges) for r, k in one.parallel.items()]
+    values, *places = zip(*entries, strict=True)
+    return sparse.csr_array((values, tuple(places)), (len(exchanges), n_reactions))
+
+
+def _presolved(program: LinearProgram, reactions: Ints) -> LinearProgram:
+    is_plain = (program.plus == NO_INPUT) & (program.minus == NO_INPUT) & (program.lower == 0)
+    is_plain &= (program.upper > 0) & ~program.costs[:, :-1].any(axis=1)
+    groups = join_columns(program.matrix, is_plain, reactions) or [[0]]
+    members, first = np.concatenate(groups), [group[0] for group in groups]
+    starts = np.cumsum([0, *map(len, groups)])
+    join = sparse.csc_array((np.ones(len(members)), members, starts), (len(reactions), len(groups)))
+    matrix = sparse.csr_array(program.matrix @ join)
+    return replace(
+        program,
+        matrix=matrix[np.flatnonzero(np.diff(matrix.indptr))].tocsc(),
+        costs=np.ascontiguousarray(join.T @ program.costs),
+        lower=program.lower[first],
+        upper=np.minimum.reduceat(program.upper[members], starts[:-1]),
+        plus=program.plus[first],
+        minus=program.minus[first],
+        required=program.required[first],
+        outputs=sparse.csr_array(program.outputs @ join),
+        fluxes=sparse.csr_array(program.fluxes @ join),
+        owners=tuple(program.owners[column] for column in first),
+    )

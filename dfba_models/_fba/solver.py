@@ -1,4 +1,4 @@
-"""Solve the ordered objectives with HiGHS, and describe where the optimal basis holds."""
+"""Keep one optimal basis of a linear program, and move it to new inputs."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,149 +6,216 @@ from typing import Any
 import highspy
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
-from .._utils.typing import Floats, Ints
-from .linear_program import LinearProgram
+from .._utils.typing import Bools, Floats, Ints
+from .linear_program import NO_INPUT, LinearProgram
+from .simplex import (
+    AT_LOWER,
+    AT_UPPER,
+    BASIC,
+    INFEASIBLE,
+    OPTIMAL,
+    UNBOUNDED,
+    Basis,
+    Problem,
+    optimise,
+)
 
-TOLERANCE = 1e-9
-_STATUS = highspy.HighsModelStatus
-_OPTIONS: dict[str, Any] = {
+_PIVOTS_PER_FACTORISATION = 40
+_PIVOTS_WORTH_A_FACTORISATION = 10
+_ROUNDS = 3, 200, 200  # factorisations from the last basis, from HiGHS's, and from no basis
+_BLEND = 1e3, 1e-5  # of forced fluxes and of the total flux, beside the model's objective
+_HIGHS_OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
-    "primal_feasibility_tolerance": TOLERANCE,
-    "dual_feasibility_tolerance": TOLERANCE,
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
 }
-_DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
-_BLEND = 1e-4
 
 
 @dataclass(frozen=True)
-class Region:
-    """The outputs are ``outputs @ [1, *c]`` for all limits c with ``facets @ [1, *c] >= 0``."""
+class Vertex:
+    """An optimal basis, with its basic values as ``solution @ [1, *inputs[slots > 0]]``."""
 
-    outputs: Floats
-    facets: Floats
+    columns: Ints
+    sides: Ints
+    solution: Floats
+    slots: Ints
 
 
-class OrderedSolver:
-    """One HiGHS instance, which starts each solve from the last basis."""
+class Solver:
+    """HiGHS finds a basis near the optimum when none is at hand, and `optimise` finishes."""
 
     def __init__(self, program: LinearProgram) -> None:
         self.program = program
-        self._transposed = program.matrix.T.tocsr()
-        self._outputs = sparse.csr_array(program.outputs)  # dense, it would wake BLAS's threads
-        self._columns = np.arange(len(program.lower), dtype=np.int32)
-        self._highs = _load(program)
+        n_rows = program.matrix.shape[0]
+        self._matrix = sparse.hstack([program.matrix, sparse.eye_array(n_rows)], format="csc")
+        rng = np.random.default_rng(0)
+        self.problem = Problem(
+            self._matrix.indptr.astype(np.int64),
+            self._matrix.indices.astype(np.int64),
+            self._matrix.data,
+            program.costs,
+            np.pad(program.lower, (0, n_rows)),
+            np.pad(program.upper, (0, n_rows)),
+            np.pad(program.plus, (0, n_rows), constant_values=NO_INPUT),
+            np.pad(program.minus, (0, n_rows), constant_values=NO_INPUT),
+            program.n_limits,
+            rng.uniform(1, 2, n_rows) * rng.choice([-1, 1], n_rows),
+        )
+        self.observed = sparse.vstack(
+            [program.outputs, sparse.csr_array([1.0 * program.required])], format="csr"
+        )
+        self._basis: Basis | None = None
+        self._highs: Any = None
 
-    def solve(self, limits: Floats, n_objectives: int | None = None) -> Floats:
-        """Return the outputs. After each objective, columns that would worsen it are fixed."""
-        program = self.program
-        objectives = list(program.objectives[:n_objectives])
-        self._release(limits)
-        self._fix(program.forced, np.ones(len(program.forced)))
-        # The last basis was optimal for all objectives at once, so the dual simplex keeps most of
-        # that work if it is given a blend of them. The passes below make the answer exact.
-        if not self._run(_BLEND ** np.arange(2) @ program.objectives[:2], _DUAL_SIMPLEX):
-            self._release(limits)  # the cell starves
-            objectives[:0] = [1.0 * (self._columns == column) for column in program.forced]
-            self._maximise(objectives[0], _DUAL_SIMPLEX)
-
-        for objective in objectives:
-            costs = self._reduced_costs(objective)
-            if costs.any():
-                self._maximise(objective, _PRIMAL_SIMPLEX)
-                costs = self._reduced_costs(objective)
-                bounded = np.isfinite(np.where(costs > 0, self._upper, self._lower))
-                fixed = np.flatnonzero((costs != 0) & bounded)
-                self._fix(fixed, np.sign(costs[fixed]))
-        return self._outputs @ self._solution
-
-    def region(self) -> Region:
-        """The region of the basis that `solve` has just found."""
-        program, n_uptakes = self.program, len(self._limits)
-        lower, upper = np.zeros((2, len(self._columns), 1 + n_uptakes))
-        lower[:, 0], upper[:, 0] = program.lower, program.upper
-        lower[program.uptakes, 1:] = -np.eye(n_uptakes)
-        lower[self._side > 0], upper[self._side < 0] = upper[self._side > 0], lower[self._side < 0]
-
-        structural = self._basic >= 0
-        basic = self._basic[structural]
-        at_lower = np.abs(self._solution - self._lower) <= np.abs(self._solution - self._upper)
-        x = np.where(at_lower[:, None], lower, upper)
-        x[basic] = x[np.isinf(x[:, 0])] = 0.0  # a free column outside the basis rests at 0
-        for column in np.flatnonzero(x.any(axis=0)):
-            for _ in range(2):  # the second pass removes the first one's round-off
-                residual = program.matrix @ x[:, column]
-                x[basic, column] -= self._basis_solve(residual)[structural]
-
-        # A row in the basis is a mass balance that nothing solves for: it must stay at 0.
-        balances = (program.matrix @ x)[-1 - self._basic[~structural]]
-        facets = np.vstack([x[basic] - lower[basic], upper[basic] - x[basic], balances, -balances])
-        return Region(self._outputs @ x, facets)
-
-    def _basis_solve(self, residual: Floats) -> Floats:
-        scale = np.abs(residual).max() or 1.0  # HiGHS reads tiny entries as 0
-        return self._highs.getBasisSolve(residual / scale)[1] * scale
-
-    def _release(self, limits: Floats) -> None:
-        self._limits = limits
-        self._lower, self._upper = self.program.lower.copy(), self.program.upper
-        self._lower[self.program.uptakes] = -limits
-        self._highs.changeColsBounds(len(self._columns), self._columns, self._lower, self._upper)
-        # -1 or 1 for a column fixed at its lower or upper bound. HiGHS cannot tell once they meet.
-        self._side = np.where(self._lower < self._upper, 0, -1)
-        self._side[self.program.uptakes] = 0  # free to move at other limits, if not at these
-
-    def _fix(self, columns: Ints, sides: Floats) -> None:
-        self._side[columns] = sides
-        values = np.where(sides > 0, self._upper[columns], self._lower[columns])
-        self._highs.changeColsBounds(len(columns), columns.astype(np.int32), values, values)
-
-    def _reduced_costs(self, objective: Floats) -> Floats:
-        """Those of the columns that can still move, with round-off set to 0."""
-        basic_costs = np.where(self._basic >= 0, objective[np.maximum(self._basic, 0)], 0.0)
-        costs = objective - self._transposed @ self._highs.getBasisTransposeSolve(basic_costs)[1]
-        costs[self._basic[self._basic >= 0]] = 0.0
-        return np.where((self._side == 0) & (np.abs(costs) > TOLERANCE), costs, 0.0)
-
-    def _run(self, objective: Floats, strategy: int) -> bool:
-        highs = self._highs
-        highs.changeColsCost(len(objective), self._columns, objective)
-        highs.setOptionValue("simplex_strategy", strategy)
-        highs.run()
-        if highs.getModelStatus() != _STATUS.kOptimal:
-            return False
-        self._basic = highs.getBasicVariables()[1]
-        self._solution = np.array(highs.getSolution().col_value)
-        return True
-
-    def _maximise(self, objective: Floats, strategy: int) -> None:
-        if self._run(objective, strategy):
-            return
-        self._highs.clearSolver()  # an old basis can be ill conditioned
-        if self._run(objective, _DUAL_SIMPLEX):
-            return
-        status, where = self._highs.getModelStatus(), f"at the limits {self._limits.tolist()}"
-        if status == _STATUS.kUnbounded:
-            raise ValueError(
-                "The model is unbounded: growth or a listed flux can be as large as you like. "
-                "Look for exchanges or cycles with infinite bounds."
-            )
-        if status == _STATUS.kInfeasible and self.program.constraints:
+    def solve(self, inputs: Floats, live: Bools | None = None, near: Ints | None = None) -> Vertex:
+        """`live` inputs stay variables even where they are 0. `near` gives a basis's sides."""
+        padded = np.append(inputs, 0.0)
+        live = padded > 0 if live is None else np.append(live | (inputs > 0), False)
+        self._check_bounds(inputs)
+        basis, status = self._basis, None
+        if near is not None and (
+            basis is None
+            or ((near == BASIC) & (basis.sides != BASIC)).sum() > _PIVOTS_WORTH_A_FACTORISATION
+        ):
+            basis = None
+        else:
+            near = None
+        starts = [lambda: near, lambda: self._highs_sides(inputs), self._artificial_sides]
+        self._basis = None
+        for start, n_rounds in zip(starts, _ROUNDS, strict=True):
+            sides = start()
+            for _ in range(n_rounds):
+                if sides is not None:
+                    basis = self._factorise(sides)
+                if basis is None:
+                    break
+                status, *found = optimise(self.problem, basis, padded, live, sides is not None)
+                if status == OPTIMAL:
+                    self._basis = basis
+                    self._check_bounded(basis.sides)
+                    return Vertex(basis.columns.copy(), basis.sides.copy(), *found)
+                if status == INFEASIBLE and sides is not None:
+                    break
+                sides = basis.sides
+        where = f"at the limits {np.array2string(inputs, threshold=20)}"
+        if status == INFEASIBLE and self.program.constraints:
             names = list(self.program.constraints[:10])
             raise ValueError(f"No fluxes meet the added constraints {names} {where}.")
-        raise RuntimeError(f"HiGHS ended with {self._highs.modelStatusToString(status)!r} {where}.")
+        raise RuntimeError(
+            f"The fluxes could not be found to full accuracy {where}. Look for reactions whose "
+            "coefficients span many orders of magnitude."
+        )
+
+    def values(self, inputs: Floats, vertex: Vertex | None = None) -> Floats:
+        """The optimal value of every column."""
+        vertex, upper = vertex or self.solve(inputs), self.program.upper_at(inputs)
+        x = np.where(
+            vertex.sides == AT_UPPER, np.pad(upper, (0, len(vertex.columns))), self.problem.lower
+        )
+        point = np.ones(vertex.solution.shape[1])
+        binding = np.flatnonzero(vertex.slots > 0)
+        point[vertex.slots[binding]] = inputs[binding]
+        x[vertex.columns] = np.einsum("ij,j", vertex.solution, point)  # BLAS would wake its threads
+        return np.clip(x[: len(upper)], self.program.lower, np.maximum(upper, self.program.lower))
+
+    def estimate(self, upper: Floats) -> Floats | None:
+        """HiGHS's optimum, to its tolerances, of a blend of the objectives; None if it has none."""
+        program = self.program
+        if self._highs is None:
+            self._highs = _load(program)
+        columns = np.arange(len(upper), dtype=np.int32)
+        self._highs.changeColsBounds(
+            len(upper), columns, program.lower, np.minimum(upper, UNBOUNDED)
+        )
+        self._highs.run()
+        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            self._highs = None
+            return None
+        return np.array(self._highs.getSolution().col_value)
+
+    def _highs_sides(self, inputs: Floats) -> Ints | None:
+        if self.estimate(np.maximum(self.program.upper_at(inputs), self.program.lower)) is None:
+            return None
+        sides = np.full(self._matrix.shape[1], AT_LOWER)
+        basic = self._highs.getBasicVariables()[1]
+        sides[np.where(basic >= 0, basic, len(self.program.lower) - 1 - basic)] = BASIC
+        return sides
+
+    def _artificial_sides(self) -> Ints:
+        return np.where(np.arange(self._matrix.shape[1]) < len(self.program.lower), AT_LOWER, BASIC)
+
+    def _factorise(self, sides: Ints) -> Basis | None:
+        """Each basic column takes the place of the row that it is pivoted on."""
+        columns = np.flatnonzero(sides == BASIC)
+        # Short columns first, and pivots in short rows, keep the factors almost as sparse as the
+        # basis. SuperLU's own orderings fill in eight times as much, through ATP and water.
+        columns = columns[np.argsort(np.diff(self._matrix.indptr)[columns], kind="stable")]
+        block, n_rows = self._matrix[:, columns], len(columns)
+        lengths = np.bincount(block.indices, minlength=n_rows)
+        block.data /= lengths[block.indices]
+        try:
+            lu = splu(block, permc_spec="NATURAL", relax=1, panel_size=1)
+        except RuntimeError:  # singular
+            return None
+        row_at, placed = np.argsort(lu.perm_r), np.empty(n_rows, np.int64)
+        placed[row_at[lu.perm_c]] = columns
+        lengths, lower, upper = lengths[row_at], lu.L, lu.U
+        lower.data *= lengths[lower.indices] / lengths.repeat(np.diff(lower.indptr))
+        upper.data *= lengths[upper.indices]
+        factors = sparse.hstack([lower, upper[:, ::-1]], format="csc")
+        steps = np.concatenate([np.arange(n_rows), np.arange(n_rows)[::-1]])
+        pivots = np.concatenate([np.ones(n_rows), upper.diagonal()[::-1]])
+        factors.data[factors.indices == steps.repeat(np.diff(factors.indptr))] = 0.0
+        factors.eliminate_zeros()
+        acts = np.flatnonzero((np.diff(factors.indptr) > 0) | (pivots != 1))
+
+        def roomy(array: Any, room: int) -> Any:
+            return np.concatenate([array, np.empty(room, array.dtype)])
+
+        room = _PIVOTS_PER_FACTORISATION
+        return Basis(
+            columns=placed,
+            sides=sides.astype(np.int64),
+            reduced_costs=np.zeros_like(self.program.costs),
+            edge_weights=np.ones(n_rows),
+            n_factors=np.array([len(acts)]),
+            pivot_rows=roomy(row_at[steps[acts]], room),
+            pivots=roomy(pivots[acts], room),
+            starts=roomy(np.append(factors.indptr[acts], factors.nnz).astype(np.int64), room),
+            rows=roomy(row_at[factors.indices], room * n_rows),
+            values=roomy(factors.data, room * n_rows),
+        )
+
+    def _check_bounds(self, inputs: Floats) -> None:
+        program = self.program
+        if program.bound_inputs:
+            crossed = program.upper_at(inputs) < -1e-9 * inputs.max()
+            for column in np.flatnonzero(crossed):
+                raise ValueError(
+                    f"The lower bound of {program.owners[column]!r} is above its upper bound."
+                )
+
+    def _check_bounded(self, sides: Ints) -> None:
+        if ((sides == AT_UPPER) & np.isinf(self.problem.constant)).any():
+            raise ValueError(
+                "The model is unbounded: its objective can be as large as you like. "
+                "Look for exchanges or cycles with infinite bounds."
+            )
 
 
 def _load(program: LinearProgram) -> Any:
     highs, lp = highspy.Highs(), highspy.HighsLp()
-    for option, value in _OPTIONS.items():
+    for option, value in _HIGHS_OPTIONS.items():
         highs.setOptionValue(option, value)
+    costs = program.costs
     lp.num_row_, lp.num_col_ = program.matrix.shape
     lp.sense_ = highspy.ObjSense.kMaximize
-    lp.col_cost_ = np.zeros(lp.num_col_)
-    lp.col_lower_, lp.col_upper_ = program.lower, program.upper
+    lp.col_cost_ = _BLEND[0] * costs[:, :-2].sum(axis=1) + costs[:, -2] + _BLEND[1] * costs[:, -1]
+    lp.col_lower_, lp.col_upper_ = program.lower, np.maximum(program.upper, program.lower)
     lp.row_lower_ = lp.row_upper_ = np.zeros(lp.num_row_)
     lp.a_matrix_.start_, lp.a_matrix_.index_ = program.matrix.indptr, program.matrix.indices
     lp.a_matrix_.value_ = program.matrix.data

@@ -37,7 +37,7 @@ _OXIDISED = {
     "thiosulfate": ("tetrathionate", 0.5),  # two make one, which conserves sulphur
 }
 # The luminal states with an epithelial twin, and how their parameters' names begin
-_HOST = {
+HOST = {
     "neutrophils": "neutrophil",
     "nitric_oxide": "nitric_oxide",
     "oxygen": "oxygen",
@@ -54,7 +54,7 @@ def gut_community(parameters: GutParameters, salmonella: FluxMap, commensal: Flu
         doses=[Dose("dose_time", {"salmonella": "dose"})],
         reactions=_oxidation() + _host(),
         parameters=asdict(parameters) | {"dose": DOSE},
-        attached=[f"epithelial_{name}" for name in _HOST],
+        attached=[f"epithelial_{name}" for name in HOST],
     )
 
 
@@ -100,7 +100,7 @@ def _oxidation() -> list[Reaction]:
 
 def _host() -> list[Reaction]:
     reactions = []
-    for name, prefix in _HOST.items():
+    for name, prefix in HOST.items():
         inner = f"epithelial_{name}"
         reactions.append(Reaction({name: 1, inner: -1}, f"{prefix}_transfer * ({inner} - {name})"))
         if name != "butyrate":

@@ -1,7 +1,7 @@
 """The gut model's public face."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,21 @@ from .._model.protocols import FluxSources
 from .._results.grid_run import GridRun
 from .._space.grid import Grid
 from .._surrogates.database import Database
-from .._surrogates.surrogate import Surrogate
-from .._utils.typing import ModelSource
-from .._utils.validation import check_size, count, non_negative
-from .equations import DOSE, INITIAL, gut_community
+from .._surrogates.fitting import Penalties
+from .._surrogates.surrogate import Regressor, Surrogate
+from .._utils.frozen import Frozen
+from .._utils.typing import ModelSource, Table
+from .._utils.validation import check_known, check_size, count, non_negative
+from .equations import DOSE, HOST, INITIAL, gut_community
 from .organisms import SALMONELLA_UPTAKES, commensal_map, salmonella_map
 from .parameters import GutParameters
 
 _HOURS = 100.0
+_ATOL = 1e-8  # a millionth of the gut's usual concentrations, as rtol is
 
 
-class GutModel:
-    """Salmonella infecting a gut that holds a butyrate producer, after Frioux et al. (2022).
+class GutModel(Frozen):
+    """Salmonella infecting a gut that holds a butyrate producer, after [1]_.
 
     The methods are those of `Community`, with the gut's defaults: 100 h reported hourly, and the
     paper's random starts.
@@ -37,9 +40,24 @@ class GutModel:
 
     Attributes
     ----------
+    parameters : GutParameters
     community : Community
         Its runs also have tables of limits and fluxes.
     states : list of str
+
+    References
+    ----------
+    .. [1] Frioux et al. (2022), hal-03635862.
+
+    Examples
+    --------
+    >>> from dfba_models import GutModel
+    >>> gut = GutModel()
+    >>> run = gut.simulate()
+    >>> run.salmonella[[39, 40, 100]].round(4).tolist()
+    [0.0, 0.0086, 0.0305]
+    >>> list(gut.epithelial_flows(run))
+    ['neutrophils', 'nitric_oxide', 'oxygen', 'butyrate']
     """
 
     def __init__(
@@ -47,17 +65,20 @@ class GutModel:
         parameters: GutParameters | None = None,
         commensal: ModelSource | FluxMap | None = None,
     ) -> None:
-        self._parameters = GutParameters() if parameters is None else parameters
-        if not isinstance(self._parameters, GutParameters):
+        self.parameters = GutParameters() if parameters is None else parameters
+        if not isinstance(self.parameters, GutParameters):
             raise TypeError(f"parameters must be a GutParameters; got {parameters!r}.")
-        self.community = gut_community(self._parameters, salmonella_map(), commensal_map(commensal))
+        self.community = gut_community(self.parameters, salmonella_map(), commensal_map(commensal))
         self.states = list(INITIAL)
         self._columns = pd.Index(self.states)
         self._order = [self.community.states.index(name) for name in self.states]
 
-    @property
-    def parameters(self) -> GutParameters:
-        return self._parameters
+    def __repr__(self) -> str:
+        usual = vars(GutParameters())
+        changed = {
+            name: value for name, value in vars(self.parameters).items() if value != usual[name]
+        }
+        return f"<GutModel with {changed or 'the usual parameters'}>"
 
     def simulate(
         self,
@@ -66,26 +87,67 @@ class GutModel:
         initial: Mapping[str, float] | None = None,
         dose: float = DOSE,
         times: ArrayLike | None = None,
+        until: str | Sequence[str] | None = None,
         fluxes: FluxSources | None = None,
+        check: bool = True,
     ) -> pd.DataFrame:
         """Return the 17 states, with one row for each time.
 
         Parameters
         ----------
-        t_end : float
+        t_end : float, default=100
             The run is reported hourly up to this time, unless `times` are given.
         initial : dict, optional
             The initial values to change.
-        dose : float
+        dose : float, default=0.00864
             Salmonella added at 40 h, in g/l. The row for that time shows it.
-        times : array-like, optional
-        fluxes : dict, optional
-            Surrogates from `fit_surrogates`, for one species or both.
+        times, until, fluxes, check
+            As in `Community.simulate`.
+
+        Returns
+        -------
+        DataFrame of shape (times, 17)
+            Its ``attrs`` hold ``"redone"`` and ``"stopped_by"``, as in `Run`.
         """
-        states = self.community.simulate(
-            initial=initial, parameters={"dose": dose}, times=_hourly(t_end, times), fluxes=fluxes
-        ).states
-        return pd.DataFrame(states.to_numpy()[:, self._order], states.index, self._columns.view())
+        run = self.community.simulate(
+            initial=initial,
+            parameters={"dose": dose},
+            times=_hourly(t_end, times),
+            until=until,
+            fluxes=fluxes,
+            check=check,
+            atol=_ATOL,
+        )
+        table = pd.DataFrame(
+            run._trajectory.states[:, 0, self._order], run._index(), self._columns.view()
+        )
+        table.attrs = {"redone": run.redone, "stopped_by": run.stopped_by}
+        return table
+
+    def epithelial_flows(self, states: pd.DataFrame) -> pd.DataFrame:
+        """Return what crosses from the epithelium into the lumen, per hour.
+
+        Parameters
+        ----------
+        states : DataFrame
+            A run of this model, from `simulate` or `GridRun.to_frame`.
+
+        Returns
+        -------
+        DataFrame of shape (rows, 4)
+            ``gamma * (epithelial - luminal)`` for neutrophils, nitric oxide, oxygen and butyrate.
+            Butyrate's is negative, since the host takes it up.
+        """
+        check_known([*HOST, *(f"epithelial_{name}" for name in HOST)], list(states), "column")
+        rates = {
+            name: getattr(self.parameters, f"{prefix}_transfer") for name, prefix in HOST.items()
+        }
+        return pd.DataFrame(
+            {
+                name: rate * (states[f"epithelial_{name}"] - states[name])
+                for name, rate in rates.items()
+            }
+        )
 
     def simulate_grid(
         self,
@@ -93,36 +155,94 @@ class GutModel:
         t_end: float = _HOURS,
         *,
         dose: ArrayLike = DOSE,
+        initial: Mapping[str, ArrayLike] | None = None,
         parameters: Mapping[str, ArrayLike] | None = None,
         times: ArrayLike | None = None,
-        **options: Any,
+        fluxes: FluxSources | None = None,
+        check: bool = True,
+        rtol: float = 1e-4,
+        atol: float = 1e-7,
+        progress: bool = True,
     ) -> GridRun:
-        """`Community.simulate_grid`, with a dose that may differ between cells.
+        """Run the gut in every cell of a grid. Each has its own epithelium, which does not move.
 
-        Each cell has its own epithelium, which does not move.
+        Parameters
+        ----------
+        grid : Grid
+        t_end : float, default=100
+        dose : float or array-like of the grid's shape, default=0.00864
+        initial, parameters, times, fluxes, check, rtol, atol, progress
+            As in `Community.simulate_grid`.
+
+        Returns
+        -------
+        GridRun
         """
-        parameters = {"dose": dose, **(parameters or {})}
-        times = _hourly(t_end, times)
-        run = self.community.simulate_grid(grid, parameters=parameters, times=times, **options)
-        return GridRun(grid, run.times, self.states, run.values[..., self._order])
+        run = self.community.simulate_grid(
+            grid,
+            initial=initial,
+            parameters={"dose": dose, **(parameters or {})},
+            times=_hourly(t_end, times),
+            fluxes=fluxes,
+            check=check,
+            rtol=rtol,
+            atol=atol,
+            progress=progress,
+        )
+        run.states, run.values = list(self.states), run.values[..., self._order]
+        return run
 
     def ensemble(
         self,
-        table: pd.DataFrame,
+        table: Table,
         *,
         t_end: float = _HOURS,
         times: ArrayLike | None = None,
         outputs: Sequence[str] | None = None,
-        **options: Any,
+        fluxes: FluxSources | None = None,
+        check: bool = True,
+        n_jobs: int | None = None,
+        progress: bool = True,
     ) -> pd.DataFrame:
-        """`Community.ensemble`. Columns are fields of `GutParameters`, states or ``"dose"``."""
-        outputs = self.states if outputs is None else outputs
+        """Run once for each row of a table.
+
+        Parameters
+        ----------
+        table : DataFrame or dict of columns
+            Its columns are fields of `GutParameters`, states or ``"dose"``.
+        t_end : float, default=100
+        times, outputs, fluxes, check, n_jobs, progress
+            As in `Community.ensemble`.
+
+        Returns
+        -------
+        DataFrame of shape (runs, outputs * times)
+        """
         return self.community.ensemble(
-            table, times=_hourly(t_end, times), outputs=outputs, **options
+            table,
+            times=_hourly(t_end, times),
+            outputs=self.states if outputs is None else outputs,
+            fluxes=fluxes,
+            check=check,
+            atol=_ATOL,
+            n_jobs=n_jobs,
+            progress=progress,
         )
 
-    def random_starts(self, n_runs: int, *, random_state: Any = 0) -> pd.DataFrame:
-        """Initial values and doses drawn as in the paper, one row for each run."""
+    def random_starts(
+        self, n_runs: int, *, random_state: int | np.random.Generator | None = 0
+    ) -> pd.DataFrame:
+        """Draw initial values and doses as in the paper.
+
+        Parameters
+        ----------
+        n_runs : int
+        random_state : int, Generator or None, default=0
+
+        Returns
+        -------
+        DataFrame of shape (n_runs, 12)
+        """
         rng = np.random.default_rng(random_state)
         metabolites = [*SALMONELLA_UPTAKES, "butyrate"]
         shape = count(n_runs, "n_runs"), len(metabolites)
@@ -137,20 +257,47 @@ class GutModel:
         n_runs: int = 60,
         n_obs: int = 2000,
         *,
-        design: str = "runs",
+        design: Literal["runs", "latin", "sobol"] = "runs",
         random_state: int | None = 0,
     ) -> Database:
-        """`Community.learning_database`, along runs from `random_starts`."""
+        """Return limits along runs from `random_starts`, and their exact fluxes.
+
+        Parameters
+        ----------
+        n_runs, n_obs, design, random_state
+            As in `Community.learning_database`.
+
+        Returns
+        -------
+        dict
+            ``{species: (X, Y)}``.
+        """
         starts = self.random_starts(n_runs, random_state=random_state)
         return self.community.learning_database(
             n_obs=n_obs, t_end=_HOURS, starts=starts, design=design, random_state=random_state
         )
 
     def fit_surrogates(
-        self, regressor: Any, database: Database, *, progress: bool = True
+        self,
+        regressor: Regressor,
+        database: Database,
+        *,
+        mu: Mapping[str, Penalties] | None = None,
+        progress: bool = True,
     ) -> dict[str, Surrogate]:
-        """See `Community.fit_surrogates`."""
-        return self.community.fit_surrogates(regressor, database, progress=progress)
+        """Fit a copy of a regressor to each flux of each species.
+
+        Parameters
+        ----------
+        regressor, database, mu, progress
+            As in `Community.fit_surrogates`.
+
+        Returns
+        -------
+        dict
+            ``{species: Surrogate}``.
+        """
+        return self.community.fit_surrogates(regressor, database, mu=mu, progress=progress)
 
     def refine_surrogates(
         self,
@@ -158,13 +305,34 @@ class GutModel:
         database: Database,
         *,
         n_runs: int = 60,
+        n_obs: int = 500,
+        t_end: float = _HOURS,
+        starts: Table | None = None,
         random_state: int | None = 1,
-        **options: Any,
+        progress: bool = True,
     ) -> tuple[dict[str, Surrogate], Database]:
-        """`Community.refine_surrogates`, along runs from `random_starts`."""
-        starts = self.random_starts(n_runs, random_state=random_state)
-        options = {"t_end": _HOURS, "starts": starts, "random_state": random_state} | options
-        return self.community.refine_surrogates(surrogates, database, **options)
+        """Add rows from the surrogates' own runs, from `random_starts`, and fit again.
+
+        Parameters
+        ----------
+        surrogates, database, n_runs, n_obs, t_end, starts, random_state, progress
+            As in `Community.refine_surrogates`.
+
+        Returns
+        -------
+        surrogates, database : dict
+        """
+        return self.community.refine_surrogates(
+            surrogates,
+            database,
+            n_obs=n_obs,
+            t_end=t_end,
+            starts=self.random_starts(n_runs, random_state=random_state)
+            if starts is None
+            else starts,
+            random_state=random_state,
+            progress=progress,
+        )
 
 
 def _hourly(t_end: float, times: ArrayLike | None) -> ArrayLike:

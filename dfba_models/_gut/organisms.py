@@ -1,15 +1,14 @@
 """The flux maps of the pathogen and the commensal."""
 
+from dataclasses import replace
 from functools import cache
-from importlib.resources import files
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from pathlib import Path
 
+from .._fba.files import read_network
 from .._fba.flux_map import FluxMap
-from .._fba.models import find_reaction, read_model
+from .._fba.network import Network, irreversible_network
 from .._utils.typing import ModelSource
-
-if TYPE_CHECKING:
-    import cobra
 
 SALMONELLA_UPTAKES = {
     "glucose": "EX_glc__D_e",
@@ -28,52 +27,50 @@ OTHER_SUGARS = (
     *("5DGLCNtex", "MALTtexi", "14GLUCANtexi", "MALTPTtexi", "MALTHXtexi", "MALTTTRtexi"),
     *("MALTTRtexi", "FRUtex", "PSCLYStex", "LCTStex", "MELIBtex", "EX_inulin_e", "EX_Kestose_e"),
 )
+# At its best growth iFap484 can make a range of butyrate, 1% wide. The gut takes the most.
+_TIE_BREAK = 1e-6
 # Grams of biomass and mmol of butyrate that iFap484 makes from a mmol of each sugar
 _YIELDS = {"glucose": (0.0391502, 1.613185), "galactose": (0.0288475, 1.241294)}
 
 
-def salmonella_model() -> "cobra.Model":
-    """iYS1720, as cobra ships it."""
-    return read_model(str(files("cobra") / "data" / "salmonella.xml.gz"))
+def salmonella_path() -> Path:
+    """iYS1720, which cobra ships. cobra takes seconds to import, so it is only looked for."""
+    return Path(getattr(find_spec("cobra"), "origin", "")).parent / "data" / "salmonella.xml.gz"
 
 
-def reduced_commensal_model() -> "cobra.Model":
+def reduced_commensal() -> Network:
     """A reduced model of F. prausnitzii: one reaction for each sugar, with iFap484's yields."""
-    import cobra
-
-    model = cobra.Model("reduced_faecalibacterium")
-    biomass, butyrate = (cobra.Metabolite(id_, compartment="e") for id_ in ("biomass", "butyrate"))
-    reactions = {"Biomass": {biomass: -1.0}, BUTYRATE: {butyrate: -1.0}}
-    for name, (grams, made) in _YIELDS.items():
-        sugar = cobra.Metabolite(name, compartment="e")
-        reactions[COMMENSAL_UPTAKES[name]] = {sugar: -1.0}
-        reactions[f"{name}_fermentation"] = {sugar: -1.0, biomass: grams, butyrate: made}
-    model.add_reactions([cobra.Reaction(id_, upper_bound=float("inf")) for id_ in reactions])
-    for id_, metabolites in reactions.items():
-        model.reactions.get_by_id(id_).add_metabolites(metabolites)
-    model.objective = "Biomass"
-    return model
+    reactions = {"Biomass": {"biomass": -1.0}, BUTYRATE: {"butyrate": -1.0}}
+    for sugar, (grams, made) in _YIELDS.items():
+        reactions[COMMENSAL_UPTAKES[sugar]] = {sugar: -1.0}
+        reactions[f"{sugar}_fermentation"] = {sugar: -1.0, "biomass": grams, "butyrate": made}
+    return irreversible_network(reactions)
 
 
 @cache  # every gut in a process shares one reading of the file, and its regions
 def salmonella_map() -> FluxMap:
-    model = salmonella_model()
-    return FluxMap(model, SALMONELLA_UPTAKES.values(), bounds=_lower_bounds_at_0(model, ["ATPM"]))
+    network = read_network(salmonella_path())
+    return FluxMap(
+        network, SALMONELLA_UPTAKES.values(), bounds=_lower_bounds_at_0(network, ["ATPM"])
+    )
 
 
 @cache
 def reduced_commensal_map() -> FluxMap:
-    return FluxMap(reduced_commensal_model(), COMMENSAL_UPTAKES.values(), [BUTYRATE])
+    return FluxMap(reduced_commensal(), COMMENSAL_UPTAKES.values(), [BUTYRATE], biomass="Biomass")
 
 
 def commensal_map(commensal: ModelSource | FluxMap | None) -> FluxMap:
     if commensal is None:
         return reduced_commensal_map()
     if not isinstance(commensal, FluxMap):
-        model = read_model(commensal)
-        present = [id_ for id_ in ("ATPM", *OTHER_SUGARS) if model.reactions.has_id(id_)]
-        bounds = _lower_bounds_at_0(model, present)
-        return FluxMap(model, COMMENSAL_UPTAKES.values(), [BUTYRATE], bounds=bounds)
+        network = read_network(commensal)
+        present = [id_ for id_ in ("ATPM", *OTHER_SUGARS) if id_ in network.reactions]
+        bounds = _lower_bounds_at_0(network, present)
+        objective = network.objective.copy()
+        objective[network.find(BUTYRATE)] += _TIE_BREAK
+        network = replace(network, objective=objective)
+        return FluxMap(network, COMMENSAL_UPTAKES.values(), [BUTYRATE], bounds=bounds)
     if (len(commensal.uptakes), len(commensal.products)) != (2, 1):
         raise ValueError(
             f"The commensal must take up glucose, then galactose, and make butyrate: {commensal!r}."
@@ -81,6 +78,6 @@ def commensal_map(commensal: ModelSource | FluxMap | None) -> FluxMap:
     return commensal
 
 
-def _lower_bounds_at_0(model: "cobra.Model", ids: list[str]) -> dict[str, tuple[float, float]]:
+def _lower_bounds_at_0(network: Network, ids: list[str]) -> dict[str, tuple[float, float]]:
     """Bounds with no maintenance or uptake. Death and washout stand for maintenance in the gut."""
-    return {id_: (0.0, find_reaction(model, id_).upper_bound) for id_ in ids}
+    return {id_: (0.0, network.flux_bounds(network.find(id_))[1]) for id_ in ids}

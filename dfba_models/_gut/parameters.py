@@ -7,12 +7,55 @@ from .._utils.validation import non_negative
 
 @dataclass(frozen=True, kw_only=True)
 class GutParameters:
-    """Constants of the gut model. Time is in hours, biomass in g/l and the rest in mmol/l.
+    """Constants of the gut model of [1]_. Time is in hours, biomass in g/l and the rest in mmol/l.
 
-    The comments give each one's symbol in the equations.
+    All are keyword-only, and 0 or more. The manual's page on the gut model gives their equations.
+
+    Parameters
+    ----------
+    dilution_rate : float
+        Of the lumen.
+    glucose_inflow, galactose_inflow, thiosulfate_inflow : float
+        Concentrations in what flows in.
+    salmonella_washout, faecalibacterium_washout : float
+        Multiples of the dilution rate.
+    depletion_time, max_uptake, uptake_offset : float
+        The constants of every `DepletionLimit`.
+    neutrophil_killing : float
+        Death rate of both species, per unit of neutrophils.
+    oxygen_toxicity, oxygen_toxicity_half_saturation : float
+        The commensal's highest death rate from oxygen, and the level that gives half of it.
+    neutrophil_transfer, nitric_oxide_transfer, oxygen_transfer, butyrate_transfer : float
+        Rates of exchange between the epithelium and the lumen.
+    glucose_oxidation, galactose_oxidation, nitric_oxide_oxidation, thiosulfate_oxidation : float
+        Rates in the lumen, per unit of oxygen.
+    neutrophil_decay, nitric_oxide_decay, oxygen_decay : float
+        Rates of decay.
+    neutrophil_activation, nitric_oxide_activation : float
+        The strength with which inflammation sustains itself.
+    neutrophil_capacity, nitric_oxide_capacity : float
+        The levels at which it does so.
+    butyrate_half_saturation : float
+        The butyrate that raises the threshold of inflammation to half of those levels.
+    oxygen_supply, butyrate_oxidation : float
+        The host's supply of oxygen, and the rate at which it burns butyrate with it.
+    virulence, virulence_threshold : float
+        The source of inflammation, and the Salmonella above which it acts.
+    dose_time : float
+        When the dose arrives.
+
+    References
+    ----------
+    .. [1] Frioux et al. (2022), hal-03635862, Table A.1.
+
+    Examples
+    --------
+    >>> from dfba_models import GutModel, GutParameters
+    >>> GutModel(GutParameters(virulence=0.01))
+    <GutModel with {'virulence': 0.01}>
     """
 
-    # From Table A.1 of Frioux et al. (2022)
+    # From the paper's Table A.1, with each one's symbol in the equations
     dilution_rate: float = 1 / 24  # D
     neutrophil_killing: float = 0.3  # rho
     oxygen_toxicity: float = 0.2  # alpha

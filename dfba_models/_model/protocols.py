@@ -1,30 +1,49 @@
 """What the equations need of the parts of a community."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from .._utils.typing import Floats, Formula
+from .formulas import quoted, term
+
+VOLUME = "volume"
 
 
 class FluxSource(Protocol):
-    """Gives a species' growth and exchange fluxes from its uptake limits, as `FluxMap` does."""
+    """Anything that gives a species' fluxes from its uptake limits, as `FluxMap` does.
 
-    def predict(self, limits: Floats, /) -> ArrayLike: ...
+    It may also name its columns, in the lists ``inputs`` and ``outputs``. If it has
+    ``addresses()``, which returns those of a C function and of its data, runs call that in place of
+    `predict`.
 
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class FixedYield:
+    ...     def predict(self, limits):
+    ...         return np.hstack([0.09 * limits, -limits])
+    """
 
-@runtime_checkable
-class CompiledFluxSource(FluxSource, Protocol):
-    """A source that names its columns, and that compiled code can call."""
-
-    uptakes: list[str]
-    outputs: list[str]
-
-    def addresses(self) -> tuple[int, int]: ...
+    def predict(self, limits: Floats, /) -> ArrayLike:
+        """From shape (n, inputs) to shape (n, outputs): growth, then each flux."""
 
 
 FluxSources: TypeAlias = Mapping[str, FluxSource]
+
+
+class Vessel(NamedTuple):
+    """What a process may need to know of the community that it is in."""
+
+    states: list[str]
+    suspended: list[str]  # the states that leave with the liquid
+    parameters: list[str]
+    has_volume: bool
+
+    def term(self, formula: Formula) -> str:
+        """As `term`, but a parameter's name alone needs no backticks."""
+        return quoted(str(formula)) if formula in self.parameters else term(formula)
 
 
 class Term(NamedTuple):
@@ -35,7 +54,22 @@ class Term(NamedTuple):
     rate: Formula
 
 
+class Event(NamedTuple):
+    """Each time that `trigger` rises, from 0 before the run, states take the values `changes`."""
+
+    trigger: str
+    changes: Mapping[str, str]
+
+
 class Process(Protocol):
     """Something that changes states, other than metabolism."""
 
-    def terms(self) -> Iterable[Term]: ...
+    def states(self) -> Iterable[str]:
+        """The states that it creates, where no species has them."""
+        return ()
+
+    def terms(self, vessel: Vessel) -> Iterable[Term]:
+        return ()
+
+    def events(self, vessel: Vessel) -> Iterable[Event]:
+        return ()

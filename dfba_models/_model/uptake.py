@@ -1,17 +1,29 @@
 """Rules that turn a concentration into an uptake limit, in mmol per gram per hour."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
 
 from .._utils.typing import Formula
-from .._utils.validation import check_formulas
-from .formulas import term
+from .formulas import check_formulas
 
 
 @dataclass(frozen=True)
 class MichaelisMenten:
-    """Limit the exchange `reaction` to ``vmax * m / (km + m)`` at concentration m.
+    """Limit an exchange's uptake to ``vmax * m / (km + m)`` at concentration m.
 
-    `vmax` and `km` are numbers or formulas, so inhibition is ``vmax="10 / (1 + ethanol / 20)"``.
+    Parameters
+    ----------
+    reaction : str
+        The exchange's id.
+    vmax : float or str
+        In mmol per gram per hour: a number or a formula.
+    km : float or str
+        In mmol/l.
+
+    Examples
+    --------
+    >>> from dfba_models import MichaelisMenten
+    >>> inhibited = MichaelisMenten("EX_glc__D_e", vmax="10 / (1 + ethanol / 20)", km=0.015)
     """
 
     reaction: str
@@ -26,18 +38,33 @@ class MichaelisMenten:
         if self.km == 0:
             raise ValueError(f"km of {self.reaction!r} must be more than 0.")
 
-    def formula(self, m: str, biomass: str) -> str:
-        """The limit, given formulas for the concentration and for all biomass that takes it up."""
-        return f"{term(self.vmax)} * {m} / ({term(self.km)} + {m})"
-
 
 @dataclass(frozen=True)
 class DepletionLimit:
-    """Limit the exchange `reaction` to ``min(m / (time * B + offset), vmax)``.
+    """Limit an exchange's uptake to ``min(m / (time * B + offset), vmax)`` at concentration m.
 
-    This is the rule of Frioux et al. (2022). B is the biomass of all species that take the
-    metabolite up, so together they need at least `time` hours to use what there is. The three
-    constants are numbers or formulas.
+    This is the rule of [1]_. B is the biomass of all species that take the metabolite up, so
+    together they need at least `time` hours to use what there is.
+
+    Parameters
+    ----------
+    reaction : str
+        The exchange's id.
+    time : float or str
+        In hours: a number or a formula.
+    vmax : float or str
+        In mmol per gram per hour.
+    offset : float or str, default=1e-6
+        Keeps the limit finite where B is 0.
+
+    References
+    ----------
+    .. [1] Frioux et al. (2022), hal-03635862.
+
+    Examples
+    --------
+    >>> from dfba_models import DepletionLimit
+    >>> oxygen = DepletionLimit("EX_o2_e", time=0.75, vmax=4)
     """
 
     reaction: str
@@ -50,7 +77,5 @@ class DepletionLimit:
         names = ["time", "vmax", "offset"]
         check_formulas({f"{name} of {self.reaction!r}": getattr(self, name) for name in names})
 
-    def formula(self, m: str, biomass: str) -> str:
-        """The limit, given formulas for the concentration and for all biomass that takes it up."""
-        demand = f"{term(self.time)} * {biomass} + {term(self.offset)}"
-        return f"min({m} / ({demand}), {term(self.vmax)})"
+
+UptakeRule: TypeAlias = MichaelisMenten | DepletionLimit

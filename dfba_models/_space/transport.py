@@ -1,11 +1,10 @@
 """Finite volumes for flow and diffusion. Both conserve mass and are of second order in space."""
 
-from collections.abc import Collection, Sequence
-
 import numpy as np
 
+from .._dynamics.equations import Equations
 from .._utils.compile import compiled
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Ints
 from .._utils.validation import check_known
 from .grid import Grid
 
@@ -13,68 +12,136 @@ from .grid import Grid
 class Transport:
     """Movement on a grid, for arrays of shape (cells, states)."""
 
-    def __init__(self, grid: Grid, states: Sequence[str], attached: Collection[str]) -> None:
-        mobile = [name for name in states if name not in attached]
-        given = grid.diffusion
-        diffusion = given if isinstance(given, dict) else dict.fromkeys(mobile, given)
-        check_known([*diffusion, *grid.inlet], mobile, "mobile state")
-        self._shape = (*grid.plane, len(states))
-        self._exchange = np.outer(grid.spacing**-2, [diffusion.get(name, 0.0) for name in states])
+    def __init__(self, grid: Grid, equations: Equations) -> None:
+        states, mobile = equations.states, equations.suspended
+        check_known(grid.inlet, mobile, "mobile state")
+        diffusion = grid.diffusion_of(mobile)
+        self._grid, self._shape = grid, (*grid.plane, len(states))
+        self.diffusing = np.array([states.index(name) for name in diffusion], np.int64)
+        self._exchanges = np.zeros((2, *grid.plane, len(diffusion)))
+        self._formulas: list[tuple[int, str, bool]] = []
+        for column, (name, value) in enumerate(diffusion.items()):
+            if isinstance(value, str):
+                follows_states = equations.extras_follow_states[len(self._formulas)]
+                self._formulas.append((column, name, follows_states))
+            else:
+                self._set_exchanges(column, np.broadcast_to(value, grid.n_cells), False)
         self._turnover = np.outer(grid.velocity, [name in mobile for name in states])
         self._turnover /= grid.spacing[0]
         self._inlet = np.array([grid.inlet.get(name, 0.0) for name in states])
         fastest = self._turnover.max()
         self.longest_step = 1 / fastest if fastest else np.inf
 
-    def add_flow(self, y: Floats, rates: Floats) -> None:
-        if self.longest_step < np.inf:
-            shape = self._shape
-            _add_flow(y.reshape(shape), self._turnover, self._inlet, rates.reshape(shape))
+    def set_formulas(self, values: Floats) -> None:
+        """Take the value of each formula for diffusion in each cell."""
+        for (column, name, follows_states), cells in zip(self._formulas, values.T, strict=True):
+            if not cells.min() >= -1e-3 * cells.max():
+                raise ValueError(f"The diffusion of {name!r} is {cells.min():.6g}: it is below 0.")
+            self._set_exchanges(column, np.maximum(cells, 0.0), follows_states)
 
-    def diffuse(self, y: Floats, step: float) -> None:
-        """Take a backward Euler step along each axis, in place."""
-        nx, ny, n = self._shape
-        for shape, exchange in zip([(1, nx, ny, n), (nx, ny, 1, n)], self._exchange, strict=True):
-            if shape[1] > 1 and exchange.any():
-                _diffuse(y.reshape(shape), step * exchange)
+    def flow(self, y: Floats, step: float) -> None:
+        """A forward Euler step, in place."""
+        if self.longest_step < np.inf:
+            _flow(y.reshape(self._shape), step * self._turnover, self._inlet)
+
+    def diffuse(
+        self, y: Floats, step: float, source: Floats, damping: Floats, across: Floats
+    ) -> tuple[Floats, Floats]:
+        """The states plus what a backward Euler step of diffusion brings, and `across` anew.
+
+        It is solved along x, then along y. Each solve expects what it leaves out, so that a steady
+        state stays put however long the step: reactions at the rate ``source - damping * y``, and
+        diffusion along y at the rate `across`, of shape (cells, diffusing states).
+        """
+        y, across = y.copy(), across.copy()
+        fields = (one.reshape(*self._grid.plane, -1) for one in (y, source, damping, across))
+        if len(self.diffusing):
+            _diffuse(*fields, self.diffusing, self._exchanges, step)
+        return y, across
+
+    def _set_exchanges(self, column: int, values: Floats, follows_states: bool) -> None:
+        """Between each cell and the next, along each axis."""
+        grid = self._grid
+        cells, is_open = values.reshape(grid.plane), ~grid.barriers.reshape(grid.plane)
+        for axis in range(2):
+            here, ahead = ((*[slice(None)] * axis, part) for part in (slice(-1), slice(1, None)))
+            mean = (cells[here] + cells[ahead]) / 2
+            # Materials are in series. But a diffusion that follows the states may be 0 just ahead
+            # of a front, which their harmonic mean would stop.
+            if not follows_states:
+                mean = cells[here] * cells[ahead] / np.where(mean, mean, 1.0)
+            passes = is_open[here] & is_open[ahead]
+            self._exchanges[axis, ..., column][here] = mean * passes / grid.spacing[axis] ** 2
 
 
 @compiled
-def _add_flow(y: Floats, turnover: Floats, inlet: Floats, rates: Floats) -> None:
+def _flow(y: Floats, turnover: Floats, inlet: Floats) -> None:
     """Upwind fluxes with van Leer's limited slopes, which make no new extremes."""
     nx, ny, n = y.shape
+    upstream, entering = np.empty((ny, n)), np.empty((ny, n))
     for i in range(nx):
         for j in range(ny):
             for k in range(n):
                 here = y[i, j, k]
-                behind = here - (y[i - 1, j, k] if i else inlet[k])
+                behind = here - (upstream[j, k] if i else inlet[k])
                 ahead = y[i + 1, j, k] - here if i + 1 < nx else 0.0
                 face = here + (behind * ahead / (behind + ahead) if behind * ahead > 0 else 0.0)
-                rates[i, j, k] += turnover[j, k] * ((0.0 if i else inlet[k]) - face)
-                if i + 1 < nx:
-                    rates[i + 1, j, k] += turnover[j, k] * face
+                y[i, j, k] += turnover[j, k] * ((entering[j, k] if i else inlet[k]) - face)
+                upstream[j, k], entering[j, k] = here, face
 
 
 @compiled
-def _diffuse(y: Floats, exchange: Floats) -> None:
-    """Solve the tridiagonal systems along the second axis.
+def _diffuse(
+    y: Floats,
+    source: Floats,
+    damping: Floats,
+    across: Floats,
+    states: Ints,
+    exchanges: Floats,
+    step: float,
+) -> None:
+    nx, ny, n = across.shape
+    values, inertia = np.empty((nx, ny, n)), np.empty((nx, ny, n))
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(n):
+                state = states[k]
+                inertia[i, j, k] = 1 + step * damping[i, j, state]
+                values[i, j, k] = y[i, j, state] + step * (source[i, j, state] + across[i, j, k])
+    shape = (1, nx, ny * n)
+    _solve_lines(values.reshape(shape), inertia.reshape(shape), exchanges[0].reshape(shape), step)
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(n):
+                values[i, j, k] = inertia[i, j, k] * values[i, j, k] - step * across[i, j, k]
+                across[i, j, k] = values[i, j, k]
+    _solve_lines(values, inertia, exchanges[1], step)
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(n):
+                total = inertia[i, j, k] * values[i, j, k]
+                across[i, j, k] = (total - across[i, j, k]) / step if ny > 1 else 0.0
+                y[i, j, states[k]] = total - step * source[i, j, states[k]]
+
+
+@compiled
+def _solve_lines(y: Floats, inertia: Floats, exchange: Floats, step: float) -> None:
+    """The tridiagonal systems along the second axis. `exchange` is with the next cell.
 
     Nothing is subtracted, so mass is conserved to round-off however fast the diffusion.
     """
-    n_outer, length, n_inner, n = y.shape
-    inverse_pivots = np.empty((length, n))
-    for k in range(n):
-        excess = 1.0
-        for i in range(length):
-            inverse_pivots[i, k] = 1 / (excess + (exchange[k] if i + 1 < length else 0.0))
-            excess = 1 + exchange[k] * excess * inverse_pivots[i, k]
+    n_outer, length, n = y.shape
+    passed_back, carried = np.empty((length, n)), np.empty(n)
     for a in range(n_outer):
         for i in range(length):
-            for b in range(n_inner):
-                for k in range(n):
-                    behind = exchange[k] * y[a, i - 1, b, k] if i else 0.0
-                    y[a, i, b, k] = (y[a, i, b, k] + behind) * inverse_pivots[i, k]
+            for k in range(n):
+                excess, total, onward = inertia[a, i, k], y[a, i, k], step * exchange[a, i, k]
+                if i:
+                    excess += carried[k]
+                    total += step * exchange[a, i - 1, k] * y[a, i - 1, k]
+                inverse_pivot = 1 / (excess + onward)
+                y[a, i, k], passed_back[i, k] = total * inverse_pivot, onward * inverse_pivot
+                carried[k] = excess * passed_back[i, k]
         for i in range(length - 2, -1, -1):
-            for b in range(n_inner):
-                for k in range(n):
-                    y[a, i, b, k] += exchange[k] * inverse_pivots[i, k] * y[a, i + 1, b, k]
+            for k in range(n):
+                y[a, i, k] += passed_back[i, k] * y[a, i + 1, k]

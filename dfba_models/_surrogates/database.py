@@ -28,21 +28,26 @@ def varied_starts(
 
 def build_database(
     species: Mapping[str, Species],
-    limits: pd.DataFrame,
+    limits: Mapping[str, Floats],
     n_obs: int,
     design: str,
     rng: np.random.Generator,
 ) -> Database:
-    """`limits` has (species, metabolite) columns, and a row for each time of each run."""
+    """`limits` holds each species' inputs at each time of each run, NaN where it is absent."""
     check_known([design], ["runs", "latin", "sobol"], "design")
-    check_size(8 * count(n_obs, "n_obs") * limits.shape[1], "Lower n_obs.")
+    check_size(
+        8 * count(n_obs, "n_obs") * sum(one.shape[1] for one in limits.values()), "Lower n_obs."
+    )
     database = {}
     for name, one in species.items():
-        visited = _visited(limits, name)
+        visited, n_limits = _visited(limits, name), len(one.uptakes)
         if design == "runs":
-            points = _with_extremes(_with_jittered_copies(visited, n_obs, rng), n_obs, rng)
+            points = _with_extremes(
+                _with_jittered_copies(visited, n_limits, n_obs, rng), n_obs, rng
+            )
         else:
             points = _unit_design(design, n_obs, visited.shape[1], rng) * visited.max(axis=0)
+            points[:, n_limits:] = rng.choice(visited, n_obs)[:, n_limits:]
         database[name] = _labelled(one.flux_map, points)
     return database
 
@@ -51,14 +56,16 @@ def extend_database(
     database: Database,
     species: Mapping[str, Species],
     surrogates: Mapping[str, Surrogate],
-    limits: pd.DataFrame,
+    limits: Mapping[str, Floats],
     n_obs: int,
     rng: np.random.Generator,
 ) -> Database:
     """Add rows from the surrogates' runs, about half of them in proportion to their errors."""
     extended = dict(database)
     for name, surrogate in surrogates.items():
-        pool = _with_jittered_copies(_visited(limits, name), count(n_obs, "n_obs"), rng)
+        pool = _with_jittered_copies(
+            _visited(limits, name), len(surrogate.uptakes), count(n_obs, "n_obs"), rng
+        )
         pool = rng.permutation(pool)[: _CANDIDATES_PER_ROW * n_obs]
         X, Y = _labelled(species[name].flux_map, pool)
         errors = surrogate.scaled_errors(X, Y)
@@ -71,16 +78,19 @@ def extend_database(
     return extended
 
 
-def _visited(limits: pd.DataFrame, name: str) -> Floats:
-    points = limits[name].dropna().drop_duplicates().to_numpy()
+def _visited(limits: Mapping[str, Floats], name: str) -> Floats:
+    points = pd.DataFrame(limits[name]).dropna().drop_duplicates().to_numpy()
     if not len(points):
         raise ValueError(f"{name!r} is in none of the runs: give it an initial value or a dose.")
     return points
 
 
-def _with_jittered_copies(points: Floats, n_obs: int, rng: np.random.Generator) -> Floats:
+def _with_jittered_copies(
+    points: Floats, n_limits: int, n_obs: int, rng: np.random.Generator
+) -> Floats:
+    """Only the limits are jittered: bounds could cross."""
     copies = np.tile(points, (max(1, ceil(2 * n_obs / len(points))), 1))
-    copies *= 1 + _JITTER * rng.standard_normal(copies.shape)
+    copies[:, :n_limits] *= 1 + _JITTER * rng.standard_normal((len(copies), n_limits))
     return np.vstack([points, np.clip(copies, 0.0, points.max(axis=0))])
 
 
@@ -113,4 +123,4 @@ def _unit_design(design: str, n_obs: int, n_inputs: int, rng: np.random.Generato
 
 def _labelled(flux_map: FluxMap, points: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
     fluxes = pd.DataFrame(flux_map.predict(points), columns=flux_map.outputs)
-    return pd.DataFrame(points, columns=flux_map.uptakes), fluxes
+    return pd.DataFrame(points, columns=flux_map.inputs), fluxes

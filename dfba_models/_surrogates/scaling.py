@@ -2,8 +2,8 @@
 
 Runs spend their time at small limits, where a fit to the fluxes themselves is poor in relative
 terms. Fluxes are close to proportional to the carbon supply s, a weighted sum of the limits, so the
-regressors see ratios. Their inputs are c / s for each limit c, then s. Each uptake is learnt as a
-share of its limit, and growth and each secretion per unit of s.
+regressors see ratios. Their inputs are c / s for each limit c, then s, then any bounds that are
+formulas. Each uptake is learnt as a share of its limit, and growth and secretion per unit of s.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numba import carray
 
-from .._utils.compile import call_address, compiled
+from .._utils.compile import call_address, compiled, signed
 from .._utils.typing import Bools, Floats
 
 # The packed form is a header, the weights, the ceilings, then these numbers for each part.
-_N_LIMITS, _N_OUTPUTS, _N_PARTS, _OFFSET, _HEADER = range(5)
+_N_LIMITS, _N_INPUTS, _N_OUTPUTS, _N_PARTS, _OFFSET, _HEADER = range(6)
 _OUTPUT, _IS_UPTAKE, _MOST, _CURVED, _CONSTANT, _FUNCTION, _MODEL, _PART = range(8)
 _ANY_LENGTH = 2**30
 _NEGLIGIBLE = 1e-7  # of the largest value: the solver's round-off would swamp a ratio
@@ -32,13 +32,14 @@ class Scaling:
     weights: Floats
     ceilings: Floats
     offset: float
+    n_inputs: int
 
     def packed(self, n_outputs: int, parts: Sequence[Floats] = ()) -> Floats:
-        header = [len(self.weights), n_outputs, len(parts), self.offset]
+        header = [len(self.weights), self.n_inputs, n_outputs, len(parts), self.offset]
         return np.concatenate([header, self.weights, self.ceilings, *parts])
 
     def inputs(self, limits: Floats) -> Floats:
-        """What the regressors see, of shape (n, uptakes + 1)."""
+        """What the regressors see, of shape (n, inputs + 1)."""
         return _input_rows(self.packed(0), limits)
 
 
@@ -53,14 +54,19 @@ class Part:
 
     output: int
     is_uptake: bool
+    supply: int  # its column among the inputs
     most: float = 1.0
     curved: bool = False
     constant: float = 0.0
     estimator: Any = None
 
+    def name(self, outputs: Sequence[str]) -> str:
+        kind = "uptake " if self.is_uptake else "secretion " if self.output else ""
+        return kind + outputs[self.output]
+
     def ratios(self, inputs: Floats, fluxes: Floats) -> tuple[Bools, Floats]:
         """The rows in which the ratio is defined, and its values there."""
-        units = -inputs[:, self.output - 1] * inputs[:, -1] if self.is_uptake else inputs[:, -1]
+        units = inputs[:, self.supply] * (-inputs[:, self.output - 1] if self.is_uptake else 1)
         rows = np.abs(units) > _NEGLIGIBLE * np.abs(units).max()
         flux = fluxes[rows, self.output]
         flux = np.where(np.abs(flux) > _NEGLIGIBLE**2 * np.abs(fluxes).max(), flux, 0.0)
@@ -83,6 +89,7 @@ class Part:
 
 
 def choose_scaling(limits: Floats, fluxes: Floats, carbon_atoms: Floats) -> Scaling:
+    n_inputs, limits = limits.shape[1], limits[:, : len(carbon_atoms)]
     known = np.isfinite(carbon_atoms).all() and carbon_atoms.any()
     weights = carbon_atoms / carbon_atoms.max() if known else np.ones(len(carbon_atoms))
     supply, activity = limits @ weights, np.abs(fluxes).max(axis=1)
@@ -97,30 +104,32 @@ def choose_scaling(limits: Floats, fluxes: Floats, carbon_atoms: Floats) -> Scal
     most_used = np.maximum(-fluxes[:, 1 : 1 + len(weights)] / supply[:, None], 0.0).max(axis=0)
     most_offered = (limits / supply[:, None]).max(axis=0)
     ceilings = _MARGIN * most_used  # known only where the data go past them
-    return Scaling(weights, np.where(most_offered > ceilings, ceilings, np.inf), offset)
+    return Scaling(weights, np.where(most_offered > ceilings, ceilings, np.inf), offset, n_inputs)
 
 
-def choose_parts(inputs: Floats, fluxes: Floats) -> Iterator[Part]:
+def choose_parts(inputs: Floats, fluxes: Floats, n_limits: int) -> Iterator[Part]:
     """The parts that are not 0 throughout."""
     for output in range(fluxes.shape[1]):
-        for is_uptake in [True, False] if 0 < output < inputs.shape[1] else [False]:
-            _, ratios = Part(output, is_uptake).ratios(inputs, fluxes)
+        for is_uptake in [True, False] if 0 < output <= n_limits else [False]:
+            _, ratios = Part(output, is_uptake, n_limits).ratios(inputs, fluxes)
             if (ratios > _NEGLIGIBLE).any():
                 resting = (ratios == 0) | (is_uptake & (ratios == 1))
                 # A bound keeps a fit that strays far from its data from feeding a runaway.
                 most = 1.0 if is_uptake else _HEADROOM * ratios.max()
-                yield Part(output, is_uptake, most, curved=resting.mean() > _OFTEN)
+                yield Part(output, is_uptake, n_limits, most, curved=resting.mean() > _OFTEN)
 
 
 @compiled
 def _fill_inputs(data: Floats, limits: Floats, inputs: Floats) -> None:
-    n = len(limits)
+    n = int(data[_N_LIMITS])
     supply = data[_OFFSET]
     for i in range(n):
         supply += data[_HEADER + i] * limits[i]
     for i in range(n):
         inputs[i] = min(limits[i] / supply, data[_HEADER + n + i]) if supply > 0 else 0.0
     inputs[n] = supply
+    for i in range(n, len(limits)):
+        inputs[i + 1] = limits[i]
 
 
 @compiled
@@ -154,16 +163,24 @@ def flux_rows(data: Floats, inputs: Floats, values: Floats) -> Floats:
     return out
 
 
+@compiled
+def call_rows(function: int, model: int, limits: Floats, n_outputs: int) -> Floats:
+    out = np.empty((len(limits), n_outputs))
+    for row in range(len(limits)):
+        call_address(function, model, signed(limits[row].ctypes.data), signed(out[row].ctypes.data))
+    return out
+
+
 def evaluate(packed: Any, limits: Any, fluxes: Any) -> None:
     """A whole surrogate, to be compiled as a C function."""
     data = carray(packed, _ANY_LENGTH)
-    addresses, n = data.view(np.int64), int(data[_N_LIMITS])
+    addresses, n = data.view(np.int64), int(data[_N_INPUTS])
     out, work = carray(fluxes, int(data[_N_OUTPUTS])), np.empty(n + 2)  # the inputs, then a value
     _fill_inputs(data, carray(limits, n), work)
     out[:] = 0.0
-    inputs = np.int64(work.ctypes.data)
+    inputs = signed(work.ctypes.data)
     for index in range(int(data[_N_PARTS])):
-        part = _HEADER + 2 * n + _PART * index
+        part = _HEADER + 2 * int(data[_N_LIMITS]) + _PART * index
         work[n + 1] = data[part + _CONSTANT]
         if addresses[part + _FUNCTION]:
             function, model = addresses[part + _FUNCTION], addresses[part + _MODEL]

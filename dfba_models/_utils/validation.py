@@ -1,26 +1,44 @@
 """Checks of names and numbers, with errors that say which one is wrong."""
 
+import sys
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from math import isfinite
-from numbers import Integral
-from typing import Any
+from math import inf, isfinite
+from numbers import Integral, Real
+from types import FrameType
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from .typing import Floats
+from .typing import Floats, Formula
 
+Item = TypeVar("Item")
 MAX_VALUES = 250_000_000  # 2 GB of results
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's own line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "dfba_models":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def check_known(names: Iterable[Any], known: Collection[str], kind: str) -> None:
     for name in names:
         if name not in known:
             close = get_close_matches(str(name), known, n=3)
-            hint = f"The closest are {close}" if close else f"Choose from {list(known)}"
+            hint = f"The closest are {close}" if close else f"Choose from {abridged(known)}"
             raise ValueError(f"Unknown {kind} {name!r}. {hint}.")
+
+
+def abridged(names: Collection[Any], most: int = 20) -> str:
+    shown = list(names)[:most]
+    return f"{shown}" + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def check_distinct(names: Iterable[Any], kind: str) -> None:
@@ -30,6 +48,14 @@ def check_distinct(names: Iterable[Any], kind: str) -> None:
 
 def as_names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def as_list(values: Any, kind: type[Item], name: str) -> list[Item]:
+    """From one item or several."""
+    items = list(values) if isinstance(values, Iterable) else [] if values is None else [values]
+    if wrong := [item for item in items if not isinstance(item, kind)]:
+        raise TypeError(f"{name} must be a list of {kind.__name__}; got {wrong[0]!r}.")
+    return items
 
 
 def non_negative(value: Any, name: str) -> float:
@@ -54,11 +80,16 @@ def count(value: Any, name: str) -> int:
     return int(value)
 
 
-def named_values(values: Mapping | None, known: Collection[str], kind: str) -> dict[str, float]:
+def named_values(values: Any, known: Collection[str], kind: str) -> dict[str, float]:
     """Check a mapping from known names to non-negative numbers."""
-    values = {} if values is None else dict(values)
+    values = as_mapping(values, f"The {kind} values")
     check_known(values, known, kind)
-    return {name: non_negative(value, f"The {kind} {name!r}") for name, value in values.items()}
+    return {
+        name: value
+        if type(value) is float and 0 <= value < inf  # spares each run the making of the message
+        else non_negative(value, f"The {kind} {name!r}")
+        for name, value in values.items()
+    }
 
 
 def check_size(n_values: float, remedy: str) -> None:
@@ -91,8 +122,31 @@ def check_limits(limits: Any, names: Sequence[str]) -> Floats:
     return array
 
 
-def check_formulas(formulas: Mapping[str, Any]) -> None:
-    """Check the plain numbers among some formulas. Text is checked when it is translated."""
-    for name, formula in formulas.items():
-        if not isinstance(formula, str):
-            non_negative(formula, name)
+def check_bounds(bounds: Mapping[str, Any] | None) -> dict[str, tuple[Formula, Formula]]:
+    """Pairs of numbers in order, or of formulas."""
+    checked = {}
+    for id_, pair in dict({} if bounds is None else bounds).items():
+        sides = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
+        if len(sides) != 2 or not all(isinstance(side, str | Real) for side in sides):
+            raise ValueError(f"The bounds of {id_!r} must be (lower, upper); got {pair!r}.")
+        lower, upper = (side if isinstance(side, str) else float(side) for side in sides)
+        least = -np.inf if isinstance(lower, str) else lower
+        most = np.inf if isinstance(upper, str) else upper
+        if not (least <= most and least < np.inf and most > -np.inf):
+            raise ValueError(f"The bounds of {id_!r} must be in order; got {pair!r}.")
+        checked[id_] = lower, upper
+    return checked
+
+
+def as_mapping(values: Any, name: str) -> dict[Any, Any]:
+    """From a mapping or a Series. A key may stand twice only with one value."""
+    if values is None or isinstance(values, dict):
+        return dict(values or {})
+    if not hasattr(values, "items") or isinstance(values, pd.DataFrame):
+        raise TypeError(f"{name} must be a dict or a Series; got a {type(values).__name__}.")
+    mapping: dict[Any, Any] = {}
+    for key, value in values.items():
+        if key in mapping and mapping[key] != value:
+            raise ValueError(f"{name} has two values for {key!r}: {mapping[key]} and {value}.")
+        mapping[key] = value
+    return mapping

@@ -4,6 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 import cobra
+import pandas as pd
 
 from dfba_models import Community, MichaelisMenten, Species
 
@@ -76,3 +77,21 @@ def monod(name="cells", vmax=2.0, km=0.5, **options):
     return Species(
         name, toy_model(reactions), uptakes=uptakes, products={"waste": "EX_w"}, **options
     )
+
+
+def ecoli(model=None, vmax=10, km=0.015, uptakes=(), **options):
+    """The textbook model on glucose."""
+    uptakes = {"glucose": MichaelisMenten(GLUCOSE, vmax=vmax, km=km), **dict(uptakes)}
+    return Species("ecoli", model or shipped_path("textbook"), uptakes=uptakes, **options)
+
+
+def five_species(folder):
+    """Published models and a diet on which they all grow, from the folder of public data."""
+    models = {
+        "bacteroides": folder / "models" / "BU_carveme_hom.xml.gz",
+        "plantarum": folder / "models" / "LP_carveme_model.xml.gz",
+        "reuteri": folder / "models" / "iHL622.json.gz",
+        "ecoli": shipped_path("iJO1366"),
+        "salmonella": shipped_path("salmonella"),
+    }
+    return models, pd.read_csv(folder / "media" / "five_species.csv", index_col=0).squeeze()

@@ -4,38 +4,28 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 
-class CobraOrdered:
-    """The ordered objectives and the starvation rule, each objective pinned with no slack."""
+class CobraParsimonious:
+    """Forced fluxes, growth, then the least total flux, each objective pinned with no slack."""
 
     def __init__(self, model, uptakes, products=()):
         self.model = model = model.copy()
         model.tolerance = 1e-9
-        self.uptakes, self.listed = list(uptakes), [*uptakes, *products]
         (self.growth,) = [r for r in model.reactions if r.objective_coefficient]
-        self.forced = [
-            model.reactions.get_by_id(id_) for id_ in sorted(model.reactions.list_attr("id"))
-        ]
-        self.forced = [r for r in self.forced if r.lower_bound > 0]
-        self.exchanges = model.reactions.get_by_any(self.listed)
-        self.total = model.problem.Constraint(sum(r.flux_expression for r in self.exchanges))
-        model.add_cons_vars(self.total)
+        self.forced = sorted((r for r in model.reactions if r.lower_bound > 0), key=lambda r: r.id)
+        self.exchanges = model.reactions.get_by_any([*uptakes, *products])
         self.bounds = {r: r.bounds for r in [self.growth, *self.forced, *self.exchanges]}
+        self.zeros = dict.fromkeys(model.variables, 0.0)
 
-    def _maximise(self, reactions):
-        coefficients = {}
-        for r in self.bounds:
-            weight = float(r in reactions)
-            coefficients |= {r.forward_variable: weight, r.reverse_variable: -weight}
-        self.model.objective.set_linear_coefficients(coefficients)
+    def _maximise(self, coefficients):
+        self.model.objective.set_linear_coefficients(self.zeros | coefficients)
         return self.model.slim_optimize(error_value=None)
 
     def _pin(self, reaction):
-        value = np.clip(self._maximise([reaction]), *reaction.bounds)
-        reaction.lower_bound = value
-        return value
+        value = self._maximise({reaction.forward_variable: 1.0, reaction.reverse_variable: -1.0})
+        reaction.lower_bound = np.clip(value, *reaction.bounds)
+        return reaction.lower_bound
 
     def __call__(self, limits):
-        self.total.lb = None
         for reaction, bounds in self.bounds.items():
             reaction.bounds = bounds
         for reaction, limit in zip(self.exchanges, limits, strict=False):
@@ -47,9 +37,8 @@ class CobraOrdered:
             if self._pin(reaction) >= required:
                 reaction.upper_bound = most
         growth = self._pin(self.growth)
-        self.total.lb = self._maximise(self.exchanges)
-        fluxes = {r.id: self._pin(r) for r in sorted(self.exchanges, key=lambda r: r.id)}
-        return np.array([growth, *(fluxes[id_] for id_ in self.listed)])
+        self.total_flux = -self._maximise(dict.fromkeys(self.zeros, -1.0))
+        return np.array([growth, *(reaction.flux for reaction in self.exchanges)])
 
 
 def cobra_batch(models, community, times):
@@ -57,7 +46,7 @@ def cobra_batch(models, community, times):
     states, members = community.states, []
     for name, species in community.species.items():
         flux_map = species.flux_map
-        solve = CobraOrdered(models[name], flux_map.uptakes, flux_map.products)
+        solve = CobraParsimonious(models[name], flux_map.uptakes, flux_map.products)
         members.append((species, solve, [states.index(m) for m in [name, *species.metabolites]]))
 
     def rates(_, y):

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from dfba_models import Community, DepletionLimit, Dose, Feed, MichaelisMenten, Reaction, Species
 
 from .cultures import GLUCOSE, OXYGEN, cross_feeding, diauxie, monod, shipped
-from .reference import CobraOrdered, cobra_batch, relative_error
+from .reference import CobraParsimonious, cobra_batch, relative_error
 
 START = {"cells": 0.01, "sugar": 4.0}
 
@@ -31,9 +31,12 @@ def test_genome_scale_diauxie_has_cobras_fluxes():
     run = community.simulate(12)
     after_glucose = run.states.ecoli[run.states.glucose < 1e-3]
     assert after_glucose.iloc[-1] > 1.05 * after_glucose.iloc[0]
-    reference = CobraOrdered(models["ecoli"], community.species["ecoli"].flux_map.uptakes)
-    expected = [reference(limits) for limits in run.limits.to_numpy()[::8].round(7)]
-    assert_allclose(run.fluxes.iloc[::8], expected, atol=1e-5)
+    reference = CobraParsimonious(models["ecoli"], community.species["ecoli"].flux_map.uptakes)
+    totals = run.reaction_fluxes("ecoli").abs().sum(axis=1)
+    for time, limits in run.limits.iloc[::16].round(7).iterrows():
+        # Acetate is left out: the least total flux allows a range of it.
+        assert_allclose(run.fluxes.loc[time].iloc[:2], reference(limits)[:2], atol=1e-5)
+        assert totals[time] == pytest.approx(reference.total_flux, rel=1e-5, abs=1e-4)
 
 
 def test_a_batch_follows_the_integrated_monod_equation():
@@ -197,7 +200,7 @@ def test_runs_that_go_wrong_say_why():
         run(1.0)
     with pytest.raises(RuntimeError, match=r"failed|finite"):
         run("-x * x")
-    with pytest.raises(RuntimeError, match=r"failed|finite"):
+    with pytest.raises(ValueError, match=r"'log\(-x\)' takes a root or a logarithm of -1"):
         run("log(-x)")
     with pytest.raises(ValueError, match="'EX_s' is -"):
         run(0.0, vmax="-1")

@@ -75,3 +75,21 @@ def test_bad_tables_are_refused_before_any_run(gut):
         gut.ensemble(pd.DataFrame({"dose": ["0,5"]}))
     with pytest.raises(ValueError, match="split the table"):
         gut.ensemble(pd.DataFrame({"dose": np.zeros(10**6)}))
+
+
+def test_a_table_with_failures_can_be_saved_as_parquet(gut, tmp_path):
+    pytest.importorskip("pyarrow")
+    table = pd.DataFrame({"dose": [0.01, -1]}, index=np.array([7, 9]))
+    with pytest.warns(UserWarning, match="1 of 2 runs failed"):
+        wide = gut.ensemble(table, times=[50.5], outputs="oxygen")
+    wide.to_parquet(tmp_path / "runs.parquet")
+    loaded = pd.read_parquet(tmp_path / "runs.parquet")
+    assert_allclose(loaded, wide)
+    assert list(loaded.attrs["failures"]) == ["9"]
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_other_backends_give_the_same_table(gut, table, backend):
+    with joblib.parallel_config(backend=backend):
+        wide = gut.ensemble(table, n_jobs=2)
+    assert_frame_equal(wide, gut.ensemble(table), rtol=1e-6, atol=1e-12)

@@ -1,12 +1,52 @@
+import re
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+
 from examples import colon, salmonella_metamodel
 
 
-def test_the_main_job(tmp_path, capsys):
+@pytest.fixture
+def figures(monkeypatch):
+    """Each figure that is saved, by the name of its file."""
+    saved, save = {}, Figure.savefig
+
+    def keep(figure, path, **options):
+        saved[path.stem] = figure
+        save(figure, path, **options)
+
+    monkeypatch.setattr(Figure, "savefig", keep)
+    return saved
+
+
+def test_the_main_job(gut, figures, tmp_path, capsys):
     salmonella_metamodel.main(tmp_path / "figures", small=True)
     names = {path.stem for path in tmp_path.glob("figures/*.png")}
-    assert names == {"runs", "fluxes", "lasso_paths", "error_and_speed"}
-    scores = capsys.readouterr().out.split("R^2 on the unseen database\n")[1].split("\n\n")[0]
-    assert len(scores.splitlines()) == 14
+    assert names == set(figures) == {"runs", "fluxes", "lasso_paths", "error_and_speed"}
+    printed = capsys.readouterr().out
+    lines = printed.split("R^2 on the unseen database\n")[1].split("\n\n")[0].splitlines()
+    scores = [float(line.split()[-1]) for line in lines]
+    assert len(scores) == 14
+    assert np.median(scores) > 0.99
+    worst = dict(re.findall(r"(plain|checked) +median .* worst ([\d.]+)%", printed))
+    assert float(worst["checked"]) <= min(2, float(worst["plain"]))
+
+    run, (cells, *_, flows) = gut.simulate(), figures["runs"].axes
+    exact, learnt = (line.get_ydata() for line in cells.lines[:2])
+    assert_allclose(exact, run.salmonella)
+    assert 0 < np.abs(learnt - exact).max() < 0.1 * exact.max()
+    assert_allclose(flows.lines[2].get_ydata(), run.epithelial_oxygen - run.oxygen)
+    for ax, score in zip(figures["fluxes"].axes, scores, strict=True):
+        x, y = ax.lines[0].get_data()
+        assert 1 - np.mean((x - y) ** 2) / np.var(x) == pytest.approx(score, abs=1e-4)
+    paths = [ax for ax in figures["lasso_paths"].axes if ax.get_title()]
+    assert len(paths) >= 7
+    assert all(np.nanmax([line.get_ydata()[-1] for line in ax.lines]) > 0 for ax in paths)
+    errors, speeds = figures["error_and_speed"].axes
+    assert errors.lines[2].get_ydata()[-1] == pytest.approx(float(worst["plain"]), abs=0.01)
+    assert len(speeds.lines[0].get_ydata()) == 2
 
 
 def test_the_infection_travels_down_the_colon(gut, tmp_path):

@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dfba_models import FluxMap
-from dfba_models._fba import regions
 
 from .cultures import ACETATE, ETHANOL, GLUCOSE, OXYGEN, shipped, toy_model
-from .reference import CobraOrdered
+from .reference import CobraParsimonious
 
 UPTAKES, PRODUCTS = [GLUCOSE, OXYGEN, ACETATE], [ETHANOL, "EX_for_e", "EX_co2_e"]
 LIMITS = st.lists(st.just(0.0) | st.floats(0, 30), min_size=3, max_size=3)
@@ -36,7 +35,7 @@ def test_stored_regions_match_cobra(name, n_checked):
     limits = random_limits(1000, 3, 20)
     fluxes = flux_map.predict(limits)
     assert flux_map.n_solves < 200
-    reference = CobraOrdered(shipped(name), UPTAKES, PRODUCTS)
+    reference = CobraParsimonious(shipped(name), UPTAKES, PRODUCTS)
     assert_allclose(fluxes[-n_checked:], list(map(reference, limits[-n_checked:])), atol=1e-5)
 
 
@@ -45,7 +44,7 @@ def test_salmonella_matches_cobra(gut):
     limits = random_limits(300, 9, 4)
     with model:
         model.reactions.ATPM.lower_bound = 0
-        reference = CobraOrdered(model, flux_map.uptakes)
+        reference = CobraParsimonious(model, flux_map.uptakes)
     assert_allclose(flux_map.predict(limits)[-8:], list(map(reference, limits[-8:])), atol=1e-5)
 
 
@@ -83,11 +82,13 @@ def test_limits_hold_and_carbon_is_not_created(flux_map, limits):
     assert 6 * glucose + 2 * acetate + 2 * ethanol + formate + co2 + 42.5 * growth < 1e-7
 
 
-def test_a_full_store_forgets_and_stays_right(flux_map, monkeypatch):
-    monkeypatch.setattr(regions, "MAX_REGIONS", 4)
-    small, limits = FluxMap(shipped("textbook"), UPTAKES, PRODUCTS), random_limits(100, 3, 20)
+def test_a_full_store_forgets_and_stays_right(flux_map):
+    small, limits = (
+        FluxMap(shipped("textbook"), UPTAKES, PRODUCTS, memory=0.003),
+        random_limits(100, 3, 20),
+    )
     assert_allclose(small.predict(limits), flux_map.predict(limits), atol=1e-7)
-    assert len(small.regions) <= 4 < small.n_solves
+    assert small.n_regions <= 4 < small.n_solves
 
 
 def test_a_pickle_keeps_the_regions_and_can_solve(flux_map):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dfba_models import FluxMap, GutModel, GutParameters
-from dfba_models._gut.organisms import reduced_commensal_model
+from dfba_models._gut.organisms import reduced_commensal
 
 from .reference import relative_error
 
@@ -48,7 +48,9 @@ def test_every_parameter_acts(gut, name):
 
 
 def test_a_flux_map_can_be_the_commensal(gut):
-    commensal = FluxMap(reduced_commensal_model(), ["GALtex", "GLCtexi"], ["Ex_Butyrate"])
+    commensal = FluxMap(
+        reduced_commensal(), ["GALtex", "GLCtexi"], ["Ex_Butyrate"], biomass="Biomass"
+    )
     assert relative_error(GutModel(commensal=commensal).simulate(), gut.simulate()) < 1e-5
 
 
@@ -75,3 +77,17 @@ def test_importing_loads_no_heavy_package():
     heavy = {"cobra", "matplotlib", "sklearn", "SALib", "sklearn_anova_rkhs"}
     code = f"import sys, dfba_models; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_second_process_builds_the_gut_without_cobra(gut):
+    code = "import sys, dfba_models; dfba_models.GutModel(); assert 'cobra' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_flows_account_for_the_hosts_oxygen_and_butyrate(gut):
+    model = GutModel(GutParameters(oxygen_transfer=2, oxygen_decay=0))
+    run = model.simulate(times=np.linspace(0, 100, 10_001))
+    crossed = model.epithelial_flows(run).apply(np.trapezoid, dx=0.01)
+    gained = run.epithelial_oxygen[100] - run.epithelial_butyrate[100]
+    assert crossed.butyrate < 0
+    assert 100 / 24 - crossed.oxygen + crossed.butyrate == pytest.approx(gained, abs=1e-4)

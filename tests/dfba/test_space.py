@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.integrate import solve_ivp
+from scipy.ndimage import laplace
 from scipy.special import erfc
 
-from dfba_models import Community, FluxMap, Grid, Reaction
+from dfba_models import Community, Dose, Feed, FluxMap, Grid, Reaction
+from dfba_models._space import stepping
 
 from .cultures import cross_feeding, monod, shipped
 from .reference import relative_error
@@ -136,3 +139,68 @@ def test_bad_grids_are_named(community):
     draining = Community([monod()], initial={"x": 1}, reactions=[Reaction({"x": -1}, 1)])
     with pytest.raises(ValueError, match="'x' falls below 0"):
         draining.simulate_grid(grid)
+
+
+def test_steps_do_not_shrink_with_km_and_the_colony_is_right(monkeypatch):
+    grid = Grid((16, 16), (1, 1), diffusion={"sugar": 0.02, "cells": 1e-4})
+    initial = {"sugar": 10, "cells": 2.0 * (np.hypot(grid.x - 0.5, grid.y - 0.5) < 0.1)}
+    attempts, extrapolate = [], stepping._extrapolate
+    monkeypatch.setattr(stepping, "_extrapolate", lambda *a: attempts.append(km) or extrapolate(*a))
+    for km in (1.5, 0.015, 1e-6):
+        community = Community([monod(vmax=5, km=km)])
+        run = community.simulate_grid(grid, initial=initial)
+        assert attempts.count(km) < 3 * attempts.count(1.5)
+        assert run.values.min() >= 0
+        assert_allclose(run.mean().sum(axis=1), 10 + initial["cells"].mean(), rtol=1e-10)
+
+    def rates(_, y):
+        cells, sugar = y.reshape(2, 16, 16)
+        eaten = 5 * cells * sugar / (0.015 + np.abs(sugar))
+        spread = [laplace(field, mode="nearest") * 16**2 for field in (cells, sugar)]
+        return np.ravel([1e-4 * spread[0] + eaten / 4, 0.02 * spread[1] - eaten])
+
+    start = np.ravel([initial["cells"], np.full(grid.shape, 10)])
+    final = (
+        solve_ivp(rates, (0, 6), start, "LSODA", rtol=1e-7, atol=1e-9).y[:, -1].reshape(2, 16, 16)
+    )
+    run = Community([monod(vmax=5, km=0.015)]).simulate_grid(grid, times=[6], initial=initial)
+    assert relative_error(run["cells"][0], final[0]) < 1e-3
+    assert relative_error(run["sugar"][0], final[1]) < 1e-3
+
+
+def test_diffusion_can_follow_the_states(community):
+    def barenblatt(time):
+        return np.maximum(1 - (grid.x - 8) ** 2 / (12 * time ** (2 / 3)), 0) / time ** (1 / 3)
+
+    grid = Grid(200, 16, diffusion={"sugar": "2 * sugar"})
+    run = community.simulate_grid(grid, times=[3], initial={"sugar": barenblatt(1)})
+    assert relative_error(run["sugar"][0], barenblatt(4)) < 3e-3
+    with pytest.raises(ValueError, match="diffusion of 'sugar' is -1"):
+        community.simulate_grid(Grid(3, 1, diffusion={"sugar": "sugar - 1"}))
+
+
+@pytest.mark.parametrize("by_formula", [False, True])
+def test_materials_in_series_add_their_resistances(by_formula):
+    ends = Reaction({"x": 1}, "left * (1 - x) - right * x")
+    community = Community([monod()], reactions=[ends], parameters={"left": 0, "right": 0, "d": 0})
+    diffusion, cell = np.repeat([1.0, 0.1], 5), np.arange(10)
+    fields = {"left": 1.0 * (cell == 0), "right": 1.0 * (cell == 9), "d": diffusion}
+    grid = Grid(10, 10, diffusion={"x": "d" if by_formula else diffusion})
+    run = community.simulate_grid(grid, times=[500], parameters=fields)
+    assert run["x"][0, -1] == pytest.approx(1 / (1 + 4.5 + 45 + 1), rel=1e-3)
+
+
+def test_barriers_hold_nothing_and_pass_nothing():
+    community = Community([monod()], feeds=[Feed({"waste": 1})], doses=[Dose(20, {"waste": 1})])
+    wall = np.zeros((5, 3), dtype=bool)
+    wall[2] = True
+    for gap, beyond in [(False, 0), (True, 6 / 13)]:
+        wall[2, 0] = not gap
+        grid = Grid((5, 3), (1, 1), diffusion=1, barriers=wall)
+        run = community.simulate_grid(grid, 20, initial={"sugar": grid.x < 0.4, "waste": 1})
+        assert_allclose(run["sugar"][-1, 3:], beyond, rtol=1e-4)
+        assert (run.values[:, wall] == 0).all()
+        assert run.mean().waste.iloc[-1] == pytest.approx(22)
+    assert run.plot("sugar", time=1).collections[0].get_array().mask.sum() == 2
+    with pytest.raises(ValueError, match="flow cannot go round"):
+        Grid((5, 3), (1, 1), velocity=1, barriers=wall)
