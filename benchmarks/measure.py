@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import psutil
+from joblib import Memory
+
+memory = Memory("output/benchmark-cache", verbose=0)  # for slow peers
 
 
 @dataclass(frozen=True)

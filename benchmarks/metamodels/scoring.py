@@ -3,13 +3,12 @@
 import time
 
 import numpy as np
-from joblib import Memory
 
 from benchmarks.functions import CASES, Case, sampled_indices, true_indices
+from benchmarks.measure import memory
 from benchmarks.metamodels.methods import METHODS, Fitted
 
 MSE_FLOOR, INDEX_FLOOR = 1e-8, 1e-4
-memory = Memory("output/benchmark-cache", verbose=0)
 _BY_NAME = {case.name: case for case in CASES}
 
 

@@ -7,13 +7,12 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from joblib import Memory
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesRegressor
 
-from .splits import NUMBERS, split
+from benchmarks.measure import memory
 
-memory = Memory("output/benchmark-cache", verbose=0)
+from .splits import NUMBERS, split
 
 
 def kriging(X, y, X_test):

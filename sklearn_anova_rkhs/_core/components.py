@@ -26,7 +26,9 @@ class ComponentSettings:
     mu: float | None
     nominal: Bools  # (inputs,)
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
-    interpolates: bool = False  # a lone component is signal, unless the runs show otherwise
+    is_response: bool = (
+        False  # and not a variance: a lone component is signal, and curves are smoothed
+    )
     start: ProductKernel | None = None
 
 
@@ -111,7 +113,8 @@ def fit_components(
     for group, curves in zip(groups, loadings, strict=True):
         errors += group.leave_one_out() @ curves
         noise += group.noise @ curves**2
-    trend, *loadings = _smooth(grid, [trend[None], *loadings], rest)
+    shapes = [trend[None], *loadings]
+    trend, *loadings = _smooth(grid, shapes, rest) if settings.is_response else shapes
     surface = ComponentSurface(grid, trend[0], rest_variance / n, groups, loadings, noise)
     return surface, errors
 
@@ -131,7 +134,7 @@ def _fit_groups(
 ) -> tuple[list[Kriging], list[Ints]]:
     """Find a kernel for each run of leading scores; then let every score take the likeliest."""
     fixed, fits, start = settings.mu is not None, [], 0
-    lone = settings.interpolates and scores.shape[1] == 1
+    lone = settings.is_response and scores.shape[1] == 1
     for size in settings.group_sizes:
         if start >= scores.shape[1]:
             break

@@ -185,6 +185,28 @@ class Posterior(Rebuilt):
             return self._draw_regimes(query, n_draws, rng)
         return self._draw_normal(query, n_draws, rng, include_noise)
 
+    def draw_each(self, query: Query, rng: Generator) -> Floats:
+        """(rows, times, outputs): one run at each row, taking the mean response as known."""
+        shapes, found = self.shapes(query.times, of_noise=True), []
+        scores = np.tensordot(rng.standard_normal((len(query.X), len(shapes))), shapes, 1)
+        level = rng.random((len(query.X), 1))
+        for k, (output, regimes) in enumerate(zip(self.outputs, self.regimes, strict=True)):
+            sides = [
+                Marginals(
+                    query.evaluate(one.mean),
+                    np.sqrt(query.evaluate(one.noise)),
+                    one.link,
+                    one.errors.noise_law,
+                ).at(scores[:, :, k, None])[..., 0]
+                for one in (regimes.members if regimes else [output])
+            ]
+            found.append(
+                np.where(level < regimes.chance(query.X), sides[1], sides[0])
+                if regimes
+                else sides[0]
+            )
+        return np.stack(found, axis=2)
+
     def _draw_regimes(self, query: Query, n_draws: int, rng: Generator) -> Floats:
         run, draws = _index(query)[2], []
         for side in range(2):

@@ -24,6 +24,7 @@ from .surface import Surface
 _MOST_LEVELS = 16
 _KNOTS = np.array([0, 0.1, 0.2, 0.5, 0.8, 0.9, 1])
 _N_SLICES = 8
+_PRECISION = 1e-6  # of the output's deviation: the fits stop there, and their tables hold no more
 _MOST_WINDOWS, _MOST_POINTS = 8, 300
 
 
@@ -85,7 +86,11 @@ class Unseen:
             )
         # Past an output's last time, its runs say as little as they do past an input's range.
         late = np.abs(times - np.clip(times, *self.grid[[0, -1]])) / (np.ptp(self.grid) or 1)
-        return variance + late**2 * self.typical.max()
+        return (
+            variance
+            + late**2 * self.typical.max()
+            + _PRECISION**2 * np.interp(times, self.grid, self.typical)
+        )
 
     def covariance(self, X: Floats) -> Floats:
         """Between rows, as a mean over the times."""

@@ -26,7 +26,7 @@ def read_problem(
 
     `known` is the law of a model's inputs, and `seen` the rows that it was fitted to.
     """
-    problem = as_pandas(problem)
+    problem = as_pandas(getattr(problem, "draws", problem))  # a calibration stands for its draws
     if problem is None and known is not None:
         return known
     if joint and isinstance(problem, pd.DataFrame | np.ndarray):

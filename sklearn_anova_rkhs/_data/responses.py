@@ -187,13 +187,21 @@ def labels_times(y: Any) -> bool:
     )
 
 
-def read_responses(Y: Any, times: Any = None, name: str = "Y") -> tuple[Floats, Responses]:
+def read_responses(
+    Y: Any, times: Any = None, name: str = "Y", allow_nan: bool = False
+) -> tuple[Floats, Responses]:
     """Finite values of shape (runs, *shape), and their labels.
 
     Columns that are not labelled by times, with no `times`, are outputs.
     """
     Y = as_pandas(Y)
-    are_outputs = check_numbers(Y, name).ndim == 2 and times is None and not labels_times(Y)
+    missing = np.isnan(check_numbers(Y, name, allow_nan))
+    if missing.any():  # the readers take a row of NaN for a slip
+        values, responses = read_responses(
+            Y.fillna(0) if isinstance(Y, pd.DataFrame | pd.Series) else np.nan_to_num(Y), times
+        )
+        return np.where(missing.reshape(len(values), -1).any(axis=1), np.nan, values.T).T, responses
+    are_outputs = missing.ndim == 2 and times is None and not labels_times(Y)
     values, layout = read_numbers_layout(Y, False) if are_outputs else read_wide(Y, times)
     return values.reshape(len(values), *layout.responses().shape), layout.responses()
 
@@ -201,7 +209,7 @@ def read_responses(Y: Any, times: Any = None, name: str = "Y") -> tuple[Floats, 
 def _require_no_failed_runs(values: Floats, y: Any) -> None:
     if len(failed := np.flatnonzero(np.isnan(values).all(axis=(1, 2)))):
         raise ValueError(
-            f"y contains only NaN in rows {row_labels(y, failed)}. Drop or rerun these runs."
+            f"y contains only NaN in rows {row_labels(y, failed)}. Drop or rerun these runs, and name those that fail to suggest(..., failed=...)."
         )
 
 

@@ -49,6 +49,7 @@ class Subject:
     of: Summaries | None
     original_scale: bool  # false leaves an estimator's `transform` in place
     prefers_table: bool
+    allows_failures: bool = False  # whether a function may return NaN for a run
 
     @property
     def posterior(self) -> Posterior | None:
@@ -116,6 +117,13 @@ class Subject:
         """The responses that a (rows, times, outputs) block on the fitted scale stands for."""
         return self._summarise(self._unlinked(block), self._at_probe[1])[0]
 
+    def respond_to_runs(self, block: Floats) -> Floats:
+        """The same for a block on the original scale."""
+        shape = cast(Posterior, self.posterior).layout.shape(block.shape[1])
+        return self._summarise(
+            self.chain.restore_targets(block.reshape(len(block), *shape)), self._at_probe[1]
+        )[0]
+
     @cached_property
     def _probe(self) -> Floats:
         n = len(self.law.names)
@@ -138,7 +146,12 @@ class Subject:
     def _read(self, X: Floats) -> tuple[Floats, Responses]:
         """The values before any summary, with their labels."""
         if (posterior := self.posterior) is None:
-            return read_responses(self._checked(self._call(X), X), self.times, "The model's output")
+            return read_responses(
+                self._checked(self._call(X), X),
+                self.times,
+                "The model's output",
+                self.allows_failures,
+            )
         Y, layout = (
             self._unlinked(posterior.fitted_mean(Query(self.received(X), self.grid))),
             posterior.layout,
@@ -225,7 +238,7 @@ class Subject:
         failed = np.flatnonzero(
             np.asarray(pd.isna(Y) | (np.abs(Y) == np.inf)).reshape(len(X), -1).any(1)
         )
-        if len(failed):
+        if len(failed) and not self.allows_failures:
             point = (
                 f"{name}={x:.6g}" for name, x in zip(self.law.names, X[failed[0]], strict=True)
             )

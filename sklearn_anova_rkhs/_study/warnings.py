@@ -39,8 +39,8 @@ def warn_of_poor_fit(error: ModelError | None, responses: Responses) -> None:
         )
 
 
-def warn_if_law_outside(subject: Subject) -> None:
-    """Laws that reach where there were no runs."""
+def warn_if_law_outside(subject: Subject, refuse: str | None = None) -> None:
+    """Laws that reach where there were no runs. One named in `refuse` is an error if most of it does."""
     if (posterior := subject.posterior) is None or subject.law.source != "problem":
         return
     sample, inputs = subject.law.sample(1024, np.random.default_rng(0)), posterior.inputs
@@ -60,6 +60,13 @@ def warn_if_law_outside(subject: Subject) -> None:
         (far > 0.05 + 2 / inputs.n_points) | (beyond > 0.35 + 4 / inputs.n_points)
     )
     names = subject.law.names if not subject.chain.steps else inputs.names
+    if refuse and (mostly := np.flatnonzero((far > 0.4) | (beyond > 0.9))).size:
+        ranges = (
+            f"{names[a]!r} (runs from {inputs.low[a]:.4g} to {inputs.high[a]:.4g})" for a in mostly
+        )
+        raise ValueError(
+            f"The {refuse} lies outside the runs for {listed(ranges)}. Narrow it, or add runs there."
+        )
     if len(outside):
         warn(
             f"The law of {listed(repr(names[a]) for a in outside)} reaches well outside the training "

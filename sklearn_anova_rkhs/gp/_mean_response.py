@@ -113,7 +113,7 @@ def _refitted_ratio(cells: Cells, run_variance: Floats, settings: GPSettings) ->
 
 def _aligned(cells: Cells, weights: Floats, settings: GPSettings) -> tuple[AlignedSurface, Floats]:
     chosen = ComponentSettings(
-        settings.kernel, settings.mu, settings.nominal, _GROUP_SIZES, interpolates=True
+        settings.kernel, settings.mu, settings.nominal, _GROUP_SIZES, is_response=True
     )
     return fit_aligned(cells, weights, chosen)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, cast
 
 import numpy as np
@@ -31,17 +32,18 @@ ANOVA, ANOVA_LINKED = "ANOVA", "ANOVA, transformed"
 class Member:
     """A surface on the scale of its link."""
 
-    link: Link
+    given_link: Link
+    link: Link  # the same, with the correction from a median to a mean
     surface: Surface
     gain: Floats  # (T,) mean square slope of the link at the runs
     grid: Floats
 
     @classmethod
     def fit(cls, learner: Learner, link: Link, runs: Runs) -> "Member":
-        fitted = runs.linked_by(link)
+        fitted, given = runs.linked_by(link), link
         surface, gain = learner.fit(fitted), np.full(len(runs.times), link.width**2)
         if link.kind == "identity":
-            return cls(link, surface, gain, runs.times)
+            return cls(given, link, surface, gain, runs.times)
         if (
             link.kind == "log"
         ):  # the mean of a noisy run is above its median, by Duan's smearing factor
@@ -60,6 +62,7 @@ class Member:
                 / np.nansum(np.exp(centre)),
             )
         return cls(
+            given,
             link,
             surface,
             time_average(link.slope(fitted.values) ** 2, ~np.isnan(runs.values)),
@@ -114,20 +117,20 @@ class AutoCandidates:
         few = runs if stride == 1 else runs.select((runs.design - runs.design[0]) % stride == 0)
         found = {GP: Member.fit(self.gp, Link(), few)}
         plain = cast(GPSurface, found[GP].surface)
-        link, log, is_likelier = _likeliest_links(plain, few, runs.values)
         start = None if self.has_times else plain.leading_kernel
         warm = replace(self.gp, settings=replace(self.gp.settings, start=start))
-        if GP_LINKED in wanted or (GP_OBLIQUE in wanted and is_likelier):
-            found[GP_LINKED] = found[GP] if link is None else Member.fit(warm, link, few)
-        if GP_LOG in wanted:
-            found[GP_LOG] = found[GP] if log is None else Member.fit(warm, log, few)
+        if set(wanted) - {GP, ANOVA}:
+            links = _likeliest_links(plain, few, runs.values)[: 2 - self.has_times]
+            for name, link in zip((GP_LINKED, GP_LOG), links, strict=False):
+                found[name] = found[GP] if link is None else Member.fit(warm, link, few)
+        best = min(found.values(), key=partial(_box_cox_error, few))
         if GP_OBLIQUE in wanted:
-            found[GP_OBLIQUE] = self._oblique(found[GP_LINKED if is_likelier else GP], few)
-        if ANOVA in wanted or (ANOVA_LINKED in wanted and not is_likelier):
+            found[GP_OBLIQUE] = self._oblique(best, few)
+        if ANOVA in wanted or (ANOVA_LINKED in wanted and best is found[GP]):
             found[ANOVA] = Member.fit(self.anova, Link(), runs)
         if ANOVA_LINKED in wanted:
             found[ANOVA_LINKED] = (
-                Member.fit(self.anova, cast(Link, link), runs) if is_likelier else found[ANOVA]
+                found[ANOVA] if best is found[GP] else Member.fit(self.anova, best.given_link, runs)
             )
         return {name: found[name] for name in wanted}
 
@@ -164,18 +167,23 @@ class AutoCandidates:
         align = isinstance(fitted.surface, AlignedSurface)
         settings = replace(self.gp.settings, align=align, start=None if self.has_times else start)
         learner = GPLearner(inputs, settings, np.vstack([-(U @ slopes).min(axis=0), slopes]))
-        return Member.fit(learner, parent.link, runs)
+        return Member.fit(learner, parent.given_link, runs)
+
+
+def _box_cox_error(runs: Runs, member: Member) -> float:
+    """A GP's square error with its kernels held, in units that all scales share (Box and Cox 1964)."""
+    fitted, link = cast(GPSurface, member.surface), member.given_link
+    slopes = np.exp(np.nanmean(np.log(np.abs(link.slope(link.forward(runs.values)))), axis=0))
+    return float(np.sum((fitted.error * np.interp(fitted.grid, runs.times, slopes)) ** 2))
 
 
 def _likeliest_links(
     plain: GPSurface, runs: Runs, values: Floats
-) -> tuple[Link | None, Link | None, bool]:
-    """The likeliest link under the plain GP's kernel, the logarithm if that is another, and whether
-    the first is likelier than none.
-    """
+) -> tuple[Link | None, Link | None]:
+    """The likeliest link under the plain GP's kernel; and the plain logarithm, or else the next."""
     low, high, kernel = np.nanmin(values), np.nanmax(values), plain.leading_kernel
     if kernel is None or not high > low:
-        return None, None, False
+        return None, None
     span = high - low
     held = Link(low=low - _FARTHEST * span, high=high + _FARTHEST * span)
     logs = [replace(held, kind="log", width=np.sign(low))] if low * high > 0 else []
@@ -194,8 +202,8 @@ def _likeliest_links(
     table = fill_gaps(cells.mean, cells.times)[:400, varies[:: -(-len(varies) // 16)]]
     table = table[:, ~is_constant(table)]
     if not table.size or len(table) < 3:
-        return None, None, False
-    tables = np.array([link.forward(table) for link in (*links, Link())])
+        return None, None
+    tables = np.array([link.forward(table) for link in links])
     U = plain.inputs.to_unit(cells.points[:400])
     loss = (
         fit_kriging(kernel, U, np.ones(len(U)), np.hstack(list(tables)), False)
@@ -203,13 +211,9 @@ def _likeliest_links(
         .sum(axis=1)
     )
     # The Jacobian makes the likelihoods of different scales comparable.
-    loss[:-1] += [
+    loss += [
         np.log(np.abs(link.slope(own))).sum() * (1 - 1 / len(U))
         for link, own in zip(links, tables, strict=False)
     ]
-    best, second = np.argsort(loss[:-1])[:2]
-    return (
-        links[best],
-        links[second if best == 0 else 0] if logs else None,
-        bool(loss[best] < loss[-1]),
-    )
+    best, second = np.argsort(loss)[:2]
+    return links[best], links[second if best == 0 else 0] if logs else None

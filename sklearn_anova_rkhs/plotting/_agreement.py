@@ -13,6 +13,7 @@ from ._panels import (
     chosen_outputs,
     draw_cells,
     get_panels,
+    one_or_all,
     time_label,
 )
 
@@ -57,6 +58,6 @@ class AgreementDisplay:
         swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in shown.values()]
         where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
         add_legend(panels[-1], swatches, list(shown), **where)
-        self.ax_: Any = panels[0] if len(panels) == 1 else np.array(panels)
+        self.ax_ = one_or_all(panels)
         self.figure_ = panels[0].figure
         return self

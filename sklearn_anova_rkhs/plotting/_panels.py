@@ -69,7 +69,7 @@ def by_output(result: "SensitivityResult", values: Floats) -> Floats:
     return values.reshape(len(values), -1, len(result.output_names))
 
 
-def get_panels(ax: Any, titles: list[str], n_rows: int | None) -> list[Axes]:
+def get_panels(ax: Any, titles: list[str], n_rows: int | None, share_y: bool = True) -> list[Axes]:
     """The given axes, or those of a new figure with room for `n_rows` named rows."""
     if ax is None and len(titles) <= MOST_PANELS:
         across = min(len(titles), _PANELS_ACROSS)
@@ -77,7 +77,7 @@ def get_panels(ax: Any, titles: list[str], n_rows: int | None) -> list[Axes]:
         height = 3.6 if n_rows is None else max(2.6, 1.3 + _ROW_INCHES * min(n_rows, 150))
         size = (2.4 + 4.2 * across, height * down)
         figure = plt.figure(figsize=size, layout="constrained")
-        ax = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+        ax = figure.subplots(down, across, sharey=share_y, squeeze=False).ravel()
         for unused in ax[len(titles) :]:
             unused.remove()
         ax = ax[: len(titles)]
@@ -91,6 +91,10 @@ def get_panels(ax: Any, titles: list[str], n_rows: int | None) -> list[Axes]:
         if title != "y":
             panel.set_title(literal(title))
     return panels
+
+
+def one_or_all(panels: list[Axes]) -> Any:
+    return panels[0] if len(panels) == 1 else np.array(panels)
 
 
 def name_rows(ax: Axes, names: list[str]) -> None:

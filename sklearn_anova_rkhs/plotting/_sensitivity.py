@@ -15,6 +15,7 @@ from ._panels import (
     draw_cells,
     get_panels,
     name_rows,
+    one_or_all,
     place_columns,
     time_label,
     with_scale,
@@ -23,7 +24,13 @@ from ._panels import (
 if TYPE_CHECKING:
     from ..sensitivity._results import SensitivityResult
 
-_TITLES = {"S1": "First-order index", "ST": "Total index", "PRCC": "PRCC", "p_value": "p-value"}
+_TITLES = {
+    "S1": "First-order index",
+    "ST": "Total index",
+    "Shapley": "Shapley effect",
+    "PRCC": "PRCC",
+    "p_value": "p-value",
+}
 # Okabe and Ito's colours, which stay distinct with colour blindness; their yellow is darkened.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999933"]
 _BAR_COLOURS = {"S1": "#56B4E9", "ST": "#0072B2"}
@@ -83,7 +90,7 @@ class SensitivityDisplay:
         if kind == "auto":
             room = _MOST_BAR_PANELS if ax is None else np.size(ax)
             kind = "curves" if timed else "bars" if len(outputs) <= room else "heatmap"
-        key = index or ("ST" if "ST" in result else "PRCC")
+        key = index or next(key for key in ("ST", "Shapley", "PRCC") if key in result)
         if kind == "bars":
             panels = self._bars(ax, outputs, ["S1", "ST"] if key == "ST" and not index else [key])
         elif kind == "curves" and timed:
@@ -93,7 +100,7 @@ class SensitivityDisplay:
         else:
             kinds = "'bars', 'curves' or 'heatmap'" if timed else "'bars' or 'heatmap'"
             raise ValueError(f"For this result, kind must be {kinds}, not {kind!r}.")
-        self.ax_: Any = panels[0] if len(panels) == 1 else np.array(panels)
+        self.ax_ = one_or_all(panels)
         self.figure_ = panels[0].figure
         return self
 
@@ -103,7 +110,7 @@ class SensitivityDisplay:
     def _bars(self, ax: Any, outputs: list[int], keys: list[str]) -> list[Axes]:
         result = self.result
         if "time" in result.responses.axes:
-            if "ST" not in result:
+            if "PRCC" in result:
                 raise ValueError("PRCC over time has no bars. Use kind='curves' or 'heatmap'.")
             result = result.aggregate()
         rows, thickness = np.arange(len(result["names"])), 0.8 / len(keys)

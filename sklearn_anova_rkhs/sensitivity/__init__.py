@@ -3,8 +3,10 @@
 from ._agreement import AgreementResult, trend_agreement
 from ._orthogonal_array import orthogonal_array
 from ._prcc import PRCCResult, prcc
+from ._propagate import PropagationResult, propagate
 from ._results import SobolResult
 from ._salib import analyze_metamodel, analyze_prcc
+from ._shapley import ShapleyResult, shapley_effects
 from ._sobol import sobol_indices
 from ._windows import MultiresolutionResult, Stage, multiresolution_sobol
 
@@ -12,6 +14,8 @@ __all__ = [
     "AgreementResult",
     "MultiresolutionResult",
     "PRCCResult",
+    "PropagationResult",
+    "ShapleyResult",
     "SobolResult",
     "Stage",
     "analyze_metamodel",
@@ -19,6 +23,8 @@ __all__ = [
     "multiresolution_sobol",
     "orthogonal_array",
     "prcc",
+    "propagate",
+    "shapley_effects",
     "sobol_indices",
     "trend_agreement",
 ]

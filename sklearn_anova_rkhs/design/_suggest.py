@@ -1,0 +1,82 @@
+"""The next runs, for one of four goals."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Literal, TypeAlias, cast, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._study.pipelines import own_estimator
+from .._study.subject import Model, Subject, Summary, examine
+from .._utils.messages import listed, position_of
+from .._utils.options import read_seed, require_choice, require_count
+from .._utils.threads import blas_threads
+from .._utils.typing import Problem, Seed
+from ._belief import Target
+from ._goals import for_accuracy, for_minimum, for_threshold
+from ._space import Space, read_failed
+
+Goal: TypeAlias = Literal["accuracy", "minimum", "maximum", "threshold"]
+
+MOST_RUNS = 1000
+
+
+def suggest(
+    model: Model,
+    n_runs: int = 1,
+    problem: Problem | None = None,
+    *,
+    goal: Goal = "accuracy",
+    threshold: float | None = None,
+    output: str | int | None = None,
+    of: Summary | None = None,
+    failed: ArrayLike | None = None,
+    random_state: Seed = 0,
+) -> pd.DataFrame:
+    """DOC"""
+    own_estimator(model)
+    require_count("n_runs", n_runs)
+    if n_runs > MOST_RUNS:
+        raise ValueError(
+            f"n_runs={n_runs:,} is past the limit of {MOST_RUNS:,}. For so many, use initial_design."
+        )
+    require_choice("goal", goal, get_args(Goal))
+    if (goal == "threshold") != (isinstance(threshold, Real) and np.isfinite(threshold)):
+        raise ValueError(
+            f"goal='threshold' needs a number as `threshold`, and no other goal takes one. Got {threshold!r}."
+        )
+    subject = examine(model, problem, of=of)
+    if (runs := subject.runs) is None:
+        raise ValueError(
+            "suggest needs the raw runs, but the steps before the estimator cannot be undone. Fit it alone."
+        )
+    subject = replace(subject, law=subject.law.filled())
+    # Seeded by the runs too, so that each round has fresh candidates.
+    rng = np.random.default_rng([read_seed(random_state), len(runs)])
+    space = Space(subject.law, runs, read_failed(failed, subject.law), rng)
+    with blas_threads(many=False):
+        target = Target(subject, _response(subject, goal, output))
+        if goal == "accuracy":
+            X = for_accuracy(target, space, n_runs)
+        elif goal == "threshold":
+            X = for_threshold(target, space, n_runs, target.on_fitted_scale(cast(float, threshold)))
+        else:
+            X = for_minimum(target, space, n_runs, 1.0 if goal == "minimum" else -1.0)
+    return subject.law.table(X)
+
+
+def _response(subject: Subject, goal: Goal, output: str | int | None) -> int | None:
+    responses = subject.responses
+    if goal == "accuracy" and (output is None or "time" in responses.axes):
+        return None
+    if "time" in responses.axes and len(responses.axes["time"]) > 1:
+        raise ValueError(
+            f"goal={goal!r} needs one number from each curve. Pass `of`, such as of=np.max."
+        )
+    if output is None and len(responses.output_names) > 1:
+        raise ValueError(
+            f"goal={goal!r} needs one `output`. Choose from {listed(responses.output_names)}."
+        )
+    return position_of(output or 0, responses.output_names, "output")
