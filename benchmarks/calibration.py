@@ -147,7 +147,8 @@ def citycovid(folder=Path("../shared/data")):
     table = run.result.to_df().loc[authors.index].assign(authors=authors)
     print_table("CityCOVID: the posterior", table.reset_index().to_dict("records"))
     print(
-        f"\nCalibrated up to 5 May, the 95% forecast holds {forecast_coverage(fit.result, observed):.0%}."
+        "\nCalibrated up to 5 May, the 95% forecast holds "
+        f"{forecast_coverage(fit.result, observed):.0%}."
     )
     rows = [("Ours", fit.seconds + folds.seconds, run.seconds, table["ess"].min())]
     peer_fit, peer_run, draws = surmise_draws(X, Y, observed)

@@ -1,4 +1,4 @@
-"""One categorical input of 8 levels, one integer and three continuous ones, against one-hot kriging."""
+"""A category of 8 levels, an integer and three continuous inputs, against one-hot kriging."""
 
 import numpy as np
 import pandas as pd

@@ -1,5 +1,6 @@
 """What every estimator of this package offers, written once."""
 
+import warnings
 from abc import ABC, abstractmethod
 from copy import copy
 from functools import partial
@@ -10,10 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._core.folds import Folds, read_folds
+from ._core.folds import Folds, Splits, read_folds
 from ._core.posterior import Posterior
 from ._core.queries import Query
 from ._core.scoring import mean_r2, warn_if_leaking
@@ -27,6 +29,7 @@ from ._utils.limits import require_inputs
 from ._utils.messages import listed, warn
 from ._utils.options import read_levels, read_seed, require_count
 from ._utils.typing import Floats, Problem, Seed
+from ._version import __version__
 
 
 class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
@@ -34,7 +37,7 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     problem: Problem | None
     output_range: OutputRange
-    cv: Any
+    cv: Splits
     random_state: Seed
 
     @abstractmethod
@@ -63,6 +66,19 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         return {
             name: getattr(self, "_transform" if name == "transform" else name) for name in names
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_saved_by": __version__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if (saved_by := self.__dict__.pop("_saved_by", "0.1.0")) != __version__:
+            warning = InconsistentVersionWarning(
+                estimator_name=type(self).__name__,
+                current_sklearn_version=__version__,
+                original_sklearn_version=saved_by,
+            )
+            warnings.warn(warning, stacklevel=2)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the runs. If this raises, the estimator is left as it was.
@@ -265,14 +281,14 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     @property
     def times_(self) -> NDArray[Any] | None:
-        """The fitted times: in the order of a wide y's columns, else increasing. None for numbers."""
+        """The fitted times, in the order of a wide y's columns or rising. None for numbers."""
         check_is_fitted(self, "posterior_")
         layout = self.posterior_.layout
         return layout.labels.to_numpy() if layout.has_times else None
 
     @property
     def validation_(self) -> pd.DataFrame:
-        """For each output: "r2", "rmse", and the "coverage" and "interval_score" of 95% intervals."""
+        """Each output's "r2" and "rmse", and its 95% intervals' "coverage" and "interval_score"."""
         check_is_fitted(self, "posterior_")
         return validation_table(self.posterior_)
 

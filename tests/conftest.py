@@ -11,6 +11,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+SUBPACKAGES = ["", ".sensitivity", ".design", ".calibration", ".plotting"]
+PACKAGES = [*(f"sklearn_anova_rkhs{name}" for name in SUBPACKAGES), "dfba_models"]
 
 
 @pytest.fixture(scope="session")

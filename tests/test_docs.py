@@ -2,19 +2,13 @@
 
 import importlib
 import re
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from .conftest import PACKAGES, ROOT
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-PACKAGES = [
-    "sklearn_anova_rkhs",
-    "sklearn_anova_rkhs.sensitivity",
-    "sklearn_anova_rkhs.plotting",
-    "dfba_models",
-]
 
 
 def code_blocks(page):

@@ -23,7 +23,7 @@ def run(code, **options):
 @pytest.mark.parametrize(
     ("package", "absent"),
     [
-        ("sklearn_anova_rkhs", {"cobra", "matplotlib", "SALib", "dfba_models"}),
+        ("sklearn_anova_rkhs", {"cobra", "matplotlib", "SALib", "emcee", "dfba_models"}),
         ("dfba_models", {"sklearn_anova_rkhs"}),
     ],
 )

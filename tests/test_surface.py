@@ -2,6 +2,7 @@
 
 import ctypes
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.model_selection import KFold, PredefinedSplit
 
+import sklearn_anova_rkhs
 from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
 
 from .anova.functions import bumpy, design, noisy_sample
@@ -168,3 +171,12 @@ def test_fit_and_predict_do_not_pay_for_the_folds(kind):
     assert len(model.posterior_.outputs[0].refits) == 5
     X = design(2500, 2)
     assert len(AnovaRKHSRegressor().fit(X, X[:, 0]).posterior_.outputs[0].refits) == 1
+
+
+def test_a_pickle_from_another_version_warns():
+    saved = pickle.dumps(sklearn_anova_rkhs.MetamodelCV())
+    older = saved.replace(sklearn_anova_rkhs.__version__.encode(), b"0.0.1")
+    with pytest.warns(InconsistentVersionWarning, match="0.0.1"):
+        pickle.loads(older)
+    with warnings.catch_warnings(action="error"):
+        pickle.loads(saved)

@@ -16,7 +16,7 @@ from .splits import NUMBERS, split
 
 
 def kriging(X, y, X_test):
-    """The likeliest of pylibkriging's Matérn 5/2 and Gaussian kernels, with and without a nugget."""
+    """The likeliest of pylibkriging's Matérn 5/2 and Gaussian fits, with a nugget or none."""
     import pylibkriging
 
     models = []

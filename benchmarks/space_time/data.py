@@ -115,7 +115,7 @@ def sir(folder: Path, part: str) -> tuple[Floats, Floats]:
 
 
 def seir(X: Floats, t: Floats) -> Floats:
-    """The infectious in a million, over 300 days: R0, latent and infectious periods, first cases."""
+    """The infectious in a million for 300 days, from R0, two periods and the first cases."""
     r0, latent, infectious, first = (
         1.3 + 2.7 * X[:, 0],
         2 + 4 * X[:, 1],

@@ -123,7 +123,7 @@ def search_covariance(
 
 
 def noise_price(ratio: Any) -> Any:
-    """A weak prior for little noise, as most simulators have. It settles only what a few runs cannot."""
+    """A weak prior for little noise, as in most simulators. It settles what few runs cannot."""
     return _NOISE_PRICE * np.log1p(ratio / _SMALL_NOISE)
 
 

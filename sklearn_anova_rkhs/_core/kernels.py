@@ -1,7 +1,7 @@
 """A product of one-input kernels, and its derivatives."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numba import carray
@@ -18,7 +18,8 @@ KERNEL_SHAPES = {
     "matern52": (5**0.5, 5 / 3, 5**0.5, 0.0),
     "gaussian": (0.0, 0.0, 0.0, 0.5),
 }
-STATIONARY_KERNELS = tuple(KERNEL_SHAPES)
+StationaryKernel: TypeAlias = Literal["matern12", "matern32", "matern52", "gaussian"]
+STATIONARY_KERNELS = get_args(StationaryKernel)
 _FAR = 40.0  # exp(-40) is below round-off
 
 

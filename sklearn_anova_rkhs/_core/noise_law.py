@@ -15,7 +15,7 @@ _SCORES = np.linspace(-3, 3, 61)
 
 @dataclass(frozen=True)
 class NoiseLaw:
-    """The rising map from a normal score to an error. Past the runs it goes on as a normal law's."""
+    """The rising map from a normal score to an error; past the runs, a normal law's."""
 
     scores: Floats
     errors: Floats

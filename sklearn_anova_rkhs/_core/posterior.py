@@ -81,7 +81,7 @@ class Posterior(Rebuilt):
         return np.stack([query.evaluate(table) for table in tables], axis=2)
 
     def product_sums(self, times: Floats, refit: int | None = None) -> list[ProductSum] | None:
-        """The same, for each output, in the form that is integrated; None if one has no such form."""
+        """The same for each output, in the form that is integrated; None if one lacks it."""
         parts = []
         for output in self.outputs:
             surface = output.surface if refit is None else output.surface_of(refit)
@@ -132,8 +132,8 @@ class Posterior(Rebuilt):
         """r between distinct points, for each output. Curves share one, which keeps c exact."""
         if len(points) > MOST_JOINT:
             raise ValueError(
-                f"Draws and covariances are joint over no more than {MOST_JOINT:,} distinct inputs, "
-                f"not {len(points):,}. Pass fewer rows of X at a time."
+                f"Draws and covariances are joint over no more than {MOST_JOINT:,} distinct "
+                f"inputs, not {len(points):,}. Pass fewer rows of X at a time."
             )
         each = (output.correlation(points) for output in self.validated().outputs)
         return (
@@ -317,7 +317,7 @@ def fit_posterior(
 
 
 def _index(query: Query) -> tuple[Floats, Ints, Ints, Ints]:
-    """The distinct points; each row's point and run; and the columns of its times among the shapes."""
+    """The distinct points, each row's point and run, and its times' columns among the shapes."""
     points, design = distinct_rows(query.X)
     if not query.paired:
         return points, design, np.arange(len(design)), np.arange(len(query.times))
@@ -328,7 +328,7 @@ def _index(query: Query) -> tuple[Floats, Ints, Ints, Ints]:
 def _on_original_scale(
     correlation: Floats, laws: Sequence[Marginals], shape: tuple[int, int]
 ) -> Floats:
-    """From the (blocks, cells, cells) correlation of the normal scores, to the values' covariance."""
+    """The values' covariance, from their normal scores' (blocks, cells, cells) correlation."""
     own = [law.hermite_terms() for law in laws]
     terms = np.zeros((*own[0].shape[:2], len(own), max(one.shape[-1] for one in own)))
     for k, (one, law) in enumerate(zip(own, laws, strict=True)):

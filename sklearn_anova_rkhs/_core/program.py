@@ -1,7 +1,7 @@
 """A fitted model as a function of one point, for simulation loops.
 
 A program is a list of steps over one array of registers, which starts as the point and then zeros.
-Each step is a C function of (its numbers, source registers, target registers) that adds to its target.
+Each step is a C function of (its numbers, source registers, target registers), and adds its result.
 The packed array holds the header, four integers for each step, and the steps' numbers.
 """
 

@@ -123,7 +123,7 @@ def find_regimes(output: FittedOutput, like: Regimes | None) -> Regimes | None:
 
 
 def _clusters(runs: Runs) -> Bools | None:
-    """Split the runs by their mean value, where that leaves a valley: as it is, or its logarithm."""
+    """Split the runs by their mean value or its logarithm, where that leaves a valley."""
     if len(runs.values) < 4 * _FEWEST_RUNS:
         return None
     means = np.nanmean(runs.values, axis=1)

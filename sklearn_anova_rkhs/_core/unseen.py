@@ -155,7 +155,7 @@ def _stretches(
 
 
 def _holes(inputs: Inputs, cells: Cells, columns: Ints, stretches: list[Stretches]) -> list[Hole]:
-    """A rough kernel, with shorter scales for larger effects, measures the distance from the data."""
+    """A rough kernel, with shorter scales for larger effects, gives the distance from data."""
     if cells.seen.all() or not is_grid(cells.seen):
         return []
     effects = np.zeros(len(inputs.names))

@@ -52,7 +52,7 @@ def _scores(output: FittedOutput) -> list[float]:
 
 
 def held_out_rows(posterior: Posterior, data: TrainingData) -> Floats:
-    """For each row given to `fit`: its values, a prediction without it, and its standardised error."""
+    """Each row given to `fit`, a prediction without it, and its standardised error."""
     posterior.refit(posterior.outputs)
     observed, mean, residuals = found = np.full((3, len(data.kept), *data.values.shape[1:]), np.nan)
     observed[data.kept] = data.values

@@ -87,7 +87,7 @@ def symmetric_order(points: Floats) -> Ints:
 
 
 def value_keys(points: Floats, seeds: Ints) -> Ints:
-    """(inputs, points) random numbers, one for each rank of each input. Their sums tell rows apart."""
+    """(inputs, points) random numbers, one for each rank. Their sums tell rows apart."""
     ranks = (np.unique(x, return_inverse=True)[1] for x in points.T)
     return np.array(
         [

@@ -35,7 +35,8 @@ def read_problem(
         raise TypeError(
             "`problem` must be a SALib problem, such as {'names': ['a', 'b'], 'bounds': [[0, 1], "
             "[0, 1]]}, or a mapping such as {'a': scipy.stats.uniform(0, 1), 'b': ['A', 'B']}, "
-            f"not {'an empty one' if isinstance(problem, Mapping) else f'a {type(problem).__name__}'}."
+            "not "
+            f"{'an empty one' if isinstance(problem, Mapping) else f'a {type(problem).__name__}'}."
         )
     if not is_salib(problem):
         return _read_mapping(problem, known, seen)
@@ -146,8 +147,8 @@ def _require_no_values_between(name: str, nodes: Floats, seen: Floats) -> None:
     between = inside[~np.isclose(inside[:, None], nodes, rtol=1e-6, atol=0).any(axis=1)]
     if len(between) and len(nodes) < _MOST_VALUES:
         raise ValueError(
-            f"The law of {name!r} lists {len(nodes)} values, but the data hold others between them, "
-            f"such as {between[0]:.6g}. For a range, write scipy.stats.uniform({low:g}, "
+            f"The law of {name!r} lists {len(nodes)} values, but the data hold others between "
+            f"them, such as {between[0]:.6g}. For a range, write scipy.stats.uniform({low:g}, "
             f"{high - low:g}), or range({low:.0f}, {high + 1:.0f}) for whole numbers."
         )
 

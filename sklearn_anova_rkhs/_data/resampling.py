@@ -33,7 +33,7 @@ def resample(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats
 
 
 def at_visits(sizes: Ints, times: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """If the times gather round a few visits, as when samples are late, move each value to its visit."""
+    """If the times gather round a few visits, as late samples do, move each to its visit."""
     cuts = np.cumsum(sizes)[:-1]
     steps = np.delete(np.diff(times), cuts - 1)
     step = steps.min(initial=np.inf)

@@ -209,7 +209,8 @@ def read_responses(
 def _require_no_failed_runs(values: Floats, y: Any) -> None:
     if len(failed := np.flatnonzero(np.isnan(values).all(axis=(1, 2)))):
         raise ValueError(
-            f"y contains only NaN in rows {row_labels(y, failed)}. Drop or rerun these runs, and name those that fail to suggest(..., failed=...)."
+            f"y contains only NaN in rows {row_labels(y, failed)}. Drop or rerun these runs, and "
+            "name those that fail to suggest(..., failed=...)."
         )
 
 

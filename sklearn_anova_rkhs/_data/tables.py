@@ -108,7 +108,7 @@ def check_numbers(data: Any, name: str, allow_nan: bool = False, matrix: bool = 
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Weights as numbers of runs. Those that are not whole are relative: their median is one run."""
+    """Weights as numbers of runs. Fractional ones are relative: their median is one run."""
     if sample_weight is None:
         return np.ones(n_rows)
     if np.isscalar(sample_weight):

@@ -21,7 +21,7 @@ _NEAR, _CROWDED = 0.05, 0.15  # an even spread has a third as many values that n
 
 @dataclass(frozen=True)
 class Link:
-    """The fitted value is v = (y - shift) / width, its logarithm or its log odds; y is held to a range."""
+    """Fits v = (y - shift) / width, its logarithm or its log odds; y is held to a range."""
 
     kind: Literal["identity", "log", "logit"] = "identity"
     shift: float = 0.0
@@ -86,7 +86,8 @@ def read_links(transform: Any, output_range: Any, values: Floats, source: Any) -
         need = "0 <= y <= 1" if transform == "logit" else f"y > {least}"
         advice = " For counts that reach 0, use transform='log1p'." if transform == "log" else ""
         raise ValueError(
-            f"transform={transform!r} needs {need}, which fails in rows {row_labels(source, rows)}.{advice}"
+            f"transform={transform!r} needs {need}, which fails in rows "
+            f"{row_labels(source, rows)}.{advice}"
         )
     links = []
     for table in np.moveaxis(values, 2, 0):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -19,15 +19,11 @@ from .._data.responses import Responses, read_responses
 from .._data.salib_problems import is_salib
 from .._data.tables import as_pandas, require_numbers
 from .._utils.messages import listed
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Regressor
 from .pipelines import Chain, unwrap
 
 Summary: TypeAlias = Callable[[Floats], float]
 Summaries: TypeAlias = Summary | Mapping[str, Summary]
-
-
-class Regressor(Protocol):
-    def predict(self, X: Any) -> Any: ...
 
 
 Model: TypeAlias = Regressor | Callable[[Any], Any]
@@ -207,7 +203,7 @@ class Subject:
 
     @cached_property
     def _first_call(self) -> tuple[bool, Any]:
-        """Whether a function takes a table, and its result. If both forms fail, the first's error stands."""
+        """Whether a function takes a table, and its result. The first form's error stands."""
         try:
             return self.prefers_table, self.chain.final(
                 self._as_given(self._probe, self.prefers_table)
@@ -293,7 +289,7 @@ def examine(
 
 
 def _recorded_law(chain: Chain) -> tuple[JointLaw | None, Floats | None]:
-    """The law of the raw inputs and the raw design, where an estimator of this package shows them."""
+    """The raw inputs' law and design, where an estimator of this package shows them."""
     if chain.metamodel is None:
         return None, None
     posterior = chain.metamodel.posterior_

@@ -40,7 +40,7 @@ def warn_of_poor_fit(error: ModelError | None, responses: Responses) -> None:
 
 
 def warn_if_law_outside(subject: Subject, refuse: str | None = None) -> None:
-    """Laws that reach where there were no runs. One named in `refuse` is an error if most of it does."""
+    """Warn of a law that reaches past the runs. With `refuse`, raise if most of it does."""
     if (posterior := subject.posterior) is None or subject.law.source != "problem":
         return
     sample, inputs = subject.law.sample(1024, np.random.default_rng(0)), posterior.inputs
@@ -65,12 +65,13 @@ def warn_if_law_outside(subject: Subject, refuse: str | None = None) -> None:
             f"{names[a]!r} (runs from {inputs.low[a]:.4g} to {inputs.high[a]:.4g})" for a in mostly
         )
         raise ValueError(
-            f"The {refuse} lies outside the runs for {listed(ranges)}. Narrow it, or add runs there."
+            f"The {refuse} lies outside the runs for {listed(ranges)}. Narrow it, or add runs "
+            "there."
         )
     if len(outside):
         warn(
-            f"The law of {listed(repr(names[a]) for a in outside)} reaches well outside the training "
-            "data, where the model extrapolates. Narrow the law, or add runs there."
+            f"The law of {listed(repr(names[a]) for a in outside)} reaches well outside the "
+            "training data, where the model extrapolates. Narrow the law, or add runs there."
         )
 
 
@@ -109,7 +110,7 @@ def describe_dependence(subject: Subject) -> str | None:
 
 
 def _leaves_the_runs(subject: Subject, runs: Floats, rng: Generator) -> bool:
-    """Whether shuffling each input apart gives results past the runs', far more often than by chance."""
+    """Whether shuffling each input apart gives results past the runs', beyond chance."""
     posterior = cast(Posterior, subject.posterior)
     times = posterior.layout.times[:: -(-len(posterior.layout.times) // 8)]
     mixed = rng.permuted(np.resize(runs, (max(len(runs), 512), runs.shape[1])), axis=0)

@@ -17,6 +17,8 @@ from .._utils.limits import require_anova_size
 from .._utils.options import require_choice
 from .._utils.threads import Workers, blas_threads
 from .._utils.typing import Floats, Problem, Seed
+from ._basis.bases import Kernel
+from ._lasso.group_lasso import Penalty
 from ._lasso.path import LEAST_PATH_POINTS, LassoPath, held_out_path
 from ._model.expansion import Expansion
 from ._model.fit import MANY_ROWS, AnovaLearner
@@ -26,54 +28,100 @@ from ._settings import read_mu, read_settings
 class AnovaRKHSRegressor(Metamodel):
     """Sparse ANOVA-kernel metamodel, whose terms are its own Hoeffding decomposition.
 
-    The model is ``f0 + sum_p f_p`` over groups p of inputs, each f_p in the RKHS of a product of
-    zero-mean kernels. With y scaled to unit variance, the groups are those that minimise::
+    By default it solves no lasso, and `penalty` changes nothing: kernels and terms are chosen by
+    marginal likelihood. The model is ``f0 + sum_p f_p`` over groups p of inputs, each f_p in the
+    RKHS of a product of zero-mean kernels. y has shape (n_rows,) or (n_rows, n_outputs).
+
+    A numeric `mu`, a `gamma` or ``relax=False`` keeps the groups that minimise, with y scaled to
+    unit variance::
 
         mean((y - f)^2) + mu sum_p pen(f_p) + gamma sum_p ||f_p||_n
 
     Parameters
     ----------
     mu : "auto", float or array of shape (n_outputs,), default="auto"
-        Weight of the penalty; larger keeps fewer groups. ``np.logspace(-5, -1, 5)`` is a good grid.
-    n_obs : int or None, default=None
+        Weight of the penalty; larger keeps fewer groups. ``np.logspace(-1.5, 0, 4)`` is a good
+        grid, and smaller values matter only with ``relax=False``. The mu of Frioux et al. is this
+        one times the standard deviation of y.
+    n_obs : int, optional
         How many distinct rows to learn from: a seeded subset, nested as it grows.
     max_order : "auto" or int, default="auto"
-        Most inputs in one group. "auto" adds orders for as long as the data support them.
+        Most inputs in one group. "auto" adds orders while the data support them, up to 10.
     kernel : str, default="auto"
-        "matern12", "matern32", "matern52", "gaussian", "brownian", "linear" or "polynomial".
-        "auto" learns one for each input.
+        "matern12", "matern32", "matern52", "gaussian", "brownian", "linear" or "polynomial" (degree
+        10: a sparse polynomial chaos). "auto" learns one for each input.
     length_scale : "auto", float or array of shape (n_inputs,), default="auto"
-        Of a named kernel, as a share of the input's training range.
+        Of a named kernel, as a share of the input's range; "auto" is the likeliest power of two.
+        A number with ``kernel="auto"`` chooses among the Matérn and Gaussian kernels.
     penalty : {"rkhs", "coef", "empirical"}, default="rkhs"
-        The RKHS norm of f_p, the norm of its kernel coefficients, or its root mean square.
+        The RKHS norm of f_p, the norm of its kernel coefficients as in Frioux et al., or its root
+        mean square. The last does not smooth within a group.
     gamma : float, default=0.0
-        Weight of a second penalty on each group's root mean square.
+        Weight of a second penalty, on each group's root mean square.
     relax : bool, default=True
         Refit the groups kept by marginal likelihood, which removes the lasso's shrinkage.
-    problem : SALib problem or None, default=None
-        The inputs' law. None takes the marginal distributions of the training inputs.
-    random_state : int, RandomState or None, default=0
-        Seeds the choice of rows for `n_obs` and for internal samples.
-    n_jobs : int or None, default=None
-        Outputs fitted at once.
+    input_scale : {"auto", "linear"}, default="auto"
+        "auto" takes logarithms of inputs that spread over decades. Frioux et al. use "linear".
+    transform : {None, "log", "log1p", "logit"}, default=None
+        The scale on which to fit. Predictions are medians on the original scale, and indices are
+        on the fitted one. Read it back with `get_params`.
+    output_range : "auto", (low, high) or None, default=None
+        Holds predictions, quantiles and draws. "auto" sets a floor of 0 where the data rest on it,
+        and likewise a cap. `components` sum to the prediction only within it.
+    cv : int or splitter, default=5
+        The folds of design points whose refits give every error and interval.
+    problem : mapping, optional
+        The inputs' law: a SALib problem, or SciPy distributions and lists by name. An input left
+        out keeps the law of its training values.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the folds, the subset of `n_obs` rows, and internal samples.
+    n_jobs : int, optional
+        How many outputs and folds to fit at once, in processes.
 
     Attributes
     ----------
-    mu_ : float, or ndarray of shape (n_outputs,) if y is 2-D
-    groups_ : list of tuples of input positions, or one such list for each output if y is 2-D
+    groups_ : list of tuples
+        The input positions of each group kept; one such list for each output if y is 2-D.
+    mu_ : float or ndarray of shape (n_outputs,)
+        Under "auto", the least weight with which the lasso would keep about the same groups.
+    cv_r2_ : float or ndarray of shape (n_outputs,)
+        R^2 on held-out design points.
+    validation_ : DataFrame of shape (n_outputs, 4)
+        "r2", "rmse", "coverage" and "interval_score" on held-out design points.
+    noise_variance_ : float or ndarray shaped as one run
+        The variance of a run about the mean response, on the scale of `transform`.
+    categories_ : dict
+        The levels of each categorical input.
+    output_names_ : list of str
+        The name of each output.
     inputs_ : Inputs
-        Names, ranges and laws of the inputs.
+        The inputs' `names`, and the `low` and `high` ends of their runs.
+
+    References
+    ----------
+    Frioux et al. (2022), hal-03635862.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import AnovaRKHSRegressor
+    >>> X = np.random.default_rng(0).random((60, 3))
+    >>> model = AnovaRKHSRegressor().fit(X, X[:, 0] * X[:, 1])
+    >>> model.groups_
+    [(0,), (1,), (0, 1)]
+    >>> model.predict([[0.5, 0.4, 0.9]]).round(3)
+    array([0.2])
     """
 
     def __init__(
         self,
-        mu: str | ArrayLike = "auto",
+        mu: Literal["auto"] | ArrayLike = "auto",
         *,
         n_obs: int | None = None,
-        max_order: str | int = "auto",
-        kernel: str = "auto",
-        length_scale: str | ArrayLike = "auto",
-        penalty: str = "rkhs",
+        max_order: Literal["auto"] | int = "auto",
+        kernel: Literal["auto"] | Kernel = "auto",
+        length_scale: Literal["auto"] | ArrayLike = "auto",
+        penalty: Penalty = "rkhs",
         gamma: float = 0.0,
         relax: bool = True,
         input_scale: Literal["auto", "linear"] = "auto",
@@ -104,7 +152,15 @@ class AnovaRKHSRegressor(Metamodel):
         """The Hoeffding terms, which sum to ``predict(X)``.
 
         The columns are "intercept" and then `groups_`, named like "a" and "a:b". If y is 2-D they
-        are (output, term) pairs.
+        are (output, term) pairs. With a `transform`, the terms are on its scale.
+
+        Parameters
+        ----------
+        X : table or array of shape (n_rows, n_inputs)
+
+        Returns
+        -------
+        DataFrame of shape (n_rows, n_terms)
         """
         X = as_pandas(X)
         points, tables = self._query(X, None).X, []
@@ -156,20 +212,37 @@ def anova_rkhs_path(
 
     Parameters
     ----------
-    X : array of shape (rows, inputs)
-    y : array of shape (rows,)
-    mus : array of shape (n_mus,) or None
-        None goes from the empty model down to where the held-out loss stops improving.
-    sample_weight : array of shape (rows,) or None
+    X : table or array of shape (n_rows, n_inputs)
+    y : array of shape (n_rows,)
+    mus : array of shape (n_mus,), optional
+        By default from the empty model down to where the held-out loss stops improving.
+    sample_weight : array of shape (n_rows,), optional
     **options
         Those of `AnovaRKHSRegressor`.
+
+    Returns
+    -------
+    LassoPath
+
+    References
+    ----------
+    Frioux et al. (2022), hal-03635862.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import anova_rkhs_path
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> path = anova_rkhs_path(X, 3 * X[:, 0] + X[:, 1], mus=[1, 0.01])
+    >>> (path.norms > 0).sum(axis=1).tolist()
+    [1, 2]
     """
     estimator = AnovaRKHSRegressor(**options)
     data, links = estimator._prepare(as_pandas(X), as_pandas(y), sample_weight)
     if len(links) != 1:
         raise ValueError(f"A path follows one output, but y has {len(links)}.")
     (learner,) = estimator._learners(data, estimator._seed)
-    rows = learner.standard_rows(data.runs(0, "missing").linked_by(links[0]))[0]
+    rows, offset, scale = learner.standard_rows(data.runs(0, "missing").linked_by(links[0]))
     if len(rows) < LEAST_PATH_POINTS or not rows.y.any():
         raise ValueError(
             f"A path needs at least {LEAST_PATH_POINTS} distinct rows, and a y that varies."
@@ -178,4 +251,4 @@ def anova_rkhs_path(
     if grid is not None and grid[-1] < 0:
         raise ValueError(f"mus must be >= 0, not {grid[-1]}.")
     with blas_threads(many=False):
-        return held_out_path(data.inputs, rows, learner.settings, grid)
+        return held_out_path(data.inputs, rows, learner.settings, grid, offset, scale)

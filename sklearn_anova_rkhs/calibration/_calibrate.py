@@ -1,7 +1,7 @@
 """The posterior of the inputs, given observations."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,20 +16,50 @@ from .._study.subject import Model, examine
 from .._study.warnings import warn_if_law_outside, warn_of_poor_fit
 from .._utils.messages import listed, warn
 from .._utils.options import read_levels, read_seed, require_choice
+from .._utils.tabular import Tabular
 from .._utils.threads import blas_threads
 from .._utils.typing import Floats, Problem, Seed
 from ._likelihood import Likelihood, Size
 from ._observed import read_observed
 from ._sampler import Walkers, convergence, move, temper
 
+if TYPE_CHECKING:
+    from ..plotting._panels import Panels
+
 _N_WALKERS, _N_WALKERS_OF_A_FUNCTION = 512, 256
 _STEPS, _MOST_ROUNDS = 12, 6
-_ENOUGH_DRAWS, _MOST_R_HAT = 1000, 1.05
+_ENOUGH_DRAWS, _FEWEST_DRAWS, _MOST_R_HAT = 1000, 400, 1.05
 _N_FORECASTS = 2000
 
 
-class CalibrationResult:
-    """DOC"""
+class CalibrationResult(Tabular):
+    """A posterior, as `calibrate` returns it.
+
+    Attributes
+    ----------
+    draws : DataFrame of shape (n_draws, n_inputs)
+        `propagate` and `shapley_effects` take it as a joint law.
+    convergence : DataFrame
+        The effective number of draws "ess", and "r_hat", of each input that varies.
+    converged : bool
+        Whether every "ess" is at least 400, and every "r_hat" at most 1.05.
+    noise, discrepancy : Series
+        The median deviation of each, for each output.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.calibration import calibrate
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> model = SpaceTimeGPRegressor(times=days).fit(X, Y)
+    >>> observed = 1.3 * np.exp(-0.12 * days)
+    >>> result = calibrate(model, observed, noise=0.01, discrepancy=0)
+    >>> result.predict_quantiles([0.025, 0.975]).shape
+    (12, 2)
+    """
 
     def __init__(self, likelihood: Likelihood, chain: Floats, seed: int) -> None:
         self._likelihood, self._seed, law = likelihood, seed, likelihood.law
@@ -42,7 +72,7 @@ class CalibrationResult:
             found, pd.Index(law.names, name="input")[law.varies], ["ess", "r_hat"]
         )
         self.converged = bool(
-            found[:, 0].min() >= _ENOUGH_DRAWS / 2.5 and found[:, 1].max() <= _MOST_R_HAT
+            found[:, 0].min() >= _FEWEST_DRAWS and found[:, 1].max() <= _MOST_R_HAT
         )
         sizes = (
             np.median(likelihood.sizes(self._parameters[:_N_FORECASTS]), axis=1) * likelihood.slopes
@@ -96,7 +126,7 @@ class CalibrationResult:
 
     def plot(
         self,
-        ax: Any = None,
+        ax: "Panels" = None,
         *,
         kind: Literal["pairs", "forecast"] = "pairs",
         output: str | int | None = None,
@@ -129,12 +159,6 @@ class CalibrationResult:
             .ax_
         )
 
-    def __repr__(self) -> str:
-        return repr(self.to_df())
-
-    def _repr_html_(self) -> str | None:
-        return self.to_df()._repr_html_()
-
     def _quantiles(self, levels: Floats, include_noise: bool) -> Floats:
         with blas_threads(many=False):
             draws = self._likelihood.forecast(
@@ -153,7 +177,55 @@ def calibrate(
     times: ArrayLike | None = None,
     random_state: Seed = 0,
 ) -> CalibrationResult:
-    """DOC"""
+    """The posterior of the inputs, given observations.
+
+    The likelihood counts the metamodel's error, correlated over times and outputs, a run's own
+    noise, the measurements' noise and a discrepancy. It warns if the sampler has not converged, or
+    if the observations lie outside all that the simulator can do.
+
+    Parameters
+    ----------
+    model : fitted regressor, Pipeline or search, or function
+        A function takes a table of inputs and returns their runs, with NaN for one that fails.
+    observed : array shaped as one run, or table of times by outputs
+        NaN for what was not seen. A table may have other times than the model's.
+    problem : mapping, optional
+        The prior: a SALib problem, or SciPy distributions and lists by name. By default the law of
+        the fit.
+    noise : "auto", float, or one for each output or observation, default="auto"
+        The deviation of the measurements, in the outputs' units. "auto" infers it.
+    discrepancy : "auto", float, or one for each output or observation, default="auto"
+        The deviation of the simulator's own error, which is smooth in time. 0 says that the
+        simulator is right. For numbers, only one of the two is inferred.
+    times : array of shape (n_times,), optional
+        The times of the model's columns, as in `sobol_indices`.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sampler.
+
+    Returns
+    -------
+    CalibrationResult
+
+    References
+    ----------
+    Kennedy and O'Hagan (2001), "Bayesian calibration of computer models".
+
+    Higdon et al. (2008), "Computer model calibration using high-dimensional output".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.calibration import calibrate
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> model = SpaceTimeGPRegressor(times=days).fit(X, Y)
+    >>> observed = 1.3 * np.exp(-0.12 * days)
+    >>> result = calibrate(model, observed, noise=0.01, discrepancy=0)
+    >>> result.draws.mean().round(1).tolist()
+    [0.3, 0.6]
+    """
     seed = read_seed(random_state)
     rng = np.random.default_rng(seed)
     with blas_threads(many=False):
@@ -174,7 +246,8 @@ def calibrate(
     result = CalibrationResult(likelihood, chain, seed)
     if not result.converged:
         warn(
-            f"The sampler has not converged: {effective.min():.0f} effective draws, and an R-hat of {r_hat.max():.2f}. "
+            f"The sampler has not converged: {effective.min():.0f} effective draws, and an R-hat "
+            f"of {r_hat.max():.2f}. "
             "Narrow the prior, or allow more noise.",
             ConvergenceWarning,
         )
@@ -253,6 +326,8 @@ def warn_if_beyond_the_simulator(likelihood: Likelihood, walkers: Walkers) -> No
     )
     if names or misses or likelihood.misfit(best, residuals)[0].min() > 2 * chdtri(len(seen), 1e-4):
         warn(
-            f"The observations{' of ' * bool(names)}{listed(names)} lie outside all that the simulator can do under the prior, "
-            "so the posterior only shows the least bad inputs. Check their units and times, and the prior."
+            f"The observations{' of ' * bool(names)}{listed(names)} lie outside all that the "
+            "simulator can do under the prior, "
+            "so the posterior only shows the least bad inputs. Check their units and times, and "
+            "the prior."
         )

@@ -1,7 +1,7 @@
 """History matching (Craig et al. 1997): rule out the inputs that cannot give the observations."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,15 @@ from .._study.scores import from_scores, normal_scores
 from .._study.subject import Model
 from .._utils.messages import warn
 from .._utils.options import read_seed, require_count
+from .._utils.tabular import Tabular
 from .._utils.threads import blas_threads
 from .._utils.typing import Floats, Problem, Seed
 from ._calibrate import n_walkers, prepare, prior_draws, warn_if_beyond_the_simulator
 from ._likelihood import Likelihood, Size
 from ._sampler import Walkers, refresh, temper
+
+if TYPE_CHECKING:
+    from ..plotting._panels import Panels
 
 _RULED_OUT_BY_CHANCE = 0.0027  # three deviations, for one observation
 _KEPT_SHARE = 0.15
@@ -25,8 +29,28 @@ _LEAST_SHARE = 1e-12
 _N_POINTS = 2048
 
 
-class HistoryMatch:
-    """DOC"""
+class HistoryMatch(Tabular):
+    """The inputs that are not ruled out, as `history_match` returns them.
+
+    Attributes
+    ----------
+    share : float
+        Their probability under the prior; 0 if every input is ruled out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.calibration import history_match
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> model = SpaceTimeGPRegressor(times=days).fit(X, Y)
+    >>> observed = 1.3 * np.exp(-0.12 * days)
+    >>> result = history_match(model, observed, noise=0.01, discrepancy=0)
+    >>> result.sample(10).shape
+    (10, 2)
+    """
 
     def __init__(self, likelihood: Likelihood, scores: Floats, share: float) -> None:
         self._likelihood, self.share, self._scores = likelihood, share, np.unique(scores, axis=0)
@@ -56,7 +80,7 @@ class HistoryMatch:
             distance = np.minimum(distance, np.sum((levels - levels[chosen[-1]]) ** 2, axis=1))
         return self._table(pool[chosen])
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Panels" = None) -> Any:
         """Draw the inputs that are not ruled out, in pairs, within the prior's ranges.
 
         Parameters
@@ -83,12 +107,6 @@ class HistoryMatch:
             index="input", columns=f"share {self.share:.3g}"
         )
 
-    def __repr__(self) -> str:
-        return repr(self.to_df())
-
-    def _repr_html_(self) -> str | None:
-        return self.to_df()._repr_html_()
-
     def _table(self, scores: Floats) -> pd.DataFrame:
         return self._likelihood.law.table(from_scores(self._likelihood.law, scores))
 
@@ -103,7 +121,53 @@ def history_match(
     times: ArrayLike | None = None,
     random_state: Seed = 0,
 ) -> HistoryMatch:
-    """DOC"""
+    """Rule out the inputs that cannot give the observations.
+
+    An input is ruled out where its Mahalanobis distance from the observations, under the errors
+    that `calibrate` counts, is one that chance exceeds 0.27% of the time: three deviations, for one
+    number.
+
+    Parameters
+    ----------
+    model : fitted regressor, Pipeline or search, or function
+        A function takes a table of inputs and returns their runs, with NaN for one that fails.
+    observed : array shaped as one run, or table of times by outputs
+        NaN for what was not seen. A table may have other times than the model's.
+    problem : mapping, optional
+        The prior: a SALib problem, or SciPy distributions and lists by name. By default the law of
+        the fit.
+    noise : "auto", float, or one for each output or observation, default="auto"
+        The deviation of the measurements, in the outputs' units. "auto" infers it.
+    discrepancy : "auto", float, or one for each output or observation, default="auto"
+        The deviation of the simulator's own error, which is smooth in time. 0 says that the
+        simulator is right. For numbers, only one of the two is inferred.
+    times : array of shape (n_times,), optional
+        The times of the model's columns, as in `sobol_indices`.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sampler.
+
+    Returns
+    -------
+    HistoryMatch
+
+    References
+    ----------
+    Craig et al. (1997), "Pressure matching for hydrocarbon reservoirs".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.calibration import history_match
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> model = SpaceTimeGPRegressor(times=days).fit(X, Y)
+    >>> observed = 1.3 * np.exp(-0.12 * days)
+    >>> result = history_match(model, observed, noise=0.01, discrepancy=0)
+    >>> result.share < 0.01
+    True
+    """
     rng = np.random.default_rng(read_seed(random_state))
     with blas_threads(many=False):
         likelihood = prepare(model, observed, problem, noise, discrepancy, times, rng)
@@ -126,7 +190,8 @@ def history_match(
         scores, share = _subset_simulation(likelihood, implausibility, rng)
     if not share:
         warn(
-            "Every input is ruled out: the observations lie outside all that the simulator can do under the prior."
+            "Every input is ruled out: the observations lie outside all that the simulator can do "
+            "under the prior."
         )
     return HistoryMatch(likelihood, scores, share)
 

@@ -44,7 +44,7 @@ _OWN_SPREAD = 0.4  # of the logarithm of the emulator's error at one point, abou
 
 @dataclass(frozen=True)
 class Anchors:
-    """The emulator's deviations at a few points, smoothed between them: they cost far more than its mean."""
+    """The emulator's deviations cost far more than its mean, so a few are smoothed between."""
 
     centres: Floats  # (anchors, inputs) in whitened scores
     whiten: Floats
@@ -56,8 +56,8 @@ class Anchors:
 
 
 class Likelihood:
-    """Its parameters are the normal scores of the inputs that vary, then those of the inferred sizes,
-    and last that of the emulator's own error.
+    """Its parameters are the normal scores of the inputs that vary, then those of the inferred
+    sizes, and last that of the emulator's own error.
     """
 
     def __init__(
@@ -73,7 +73,8 @@ class Likelihood:
             )
         if (outside := table.seen & ~np.isfinite(fitted)).any():
             raise ValueError(
-                f"`observed` has values that transform={links[0].name!r} cannot take, such as {table.values[outside][0]:g}."
+                f"`observed` has values that transform={links[0].name!r} cannot take, such as "
+                f"{table.values[outside][0]:g}."
             )
         self.observed = fitted.ravel()[self.seen]
 
@@ -151,7 +152,7 @@ class Likelihood:
         return np.array(found)
 
     def errors(self, parameters: Floats, cells: Any) -> tuple[Floats, Floats]:
-        """The covariance at some cells: its (rows, cells, shapes) factor and its (rows, cells) diagonal."""
+        """The covariance at some cells: a (rows, cells, shapes) factor, and a diagonal."""
         noise, discrepancy = self.sizes(parameters)[:, :, cells]
         own = (
             self.inflation * np.exp(_OWN_SPREAD * parameters[:, -1:])
@@ -203,7 +204,7 @@ class Likelihood:
         return -np.add(*self.misfit(parameters, self.residuals(parameters))) / 2
 
     def forecast(self, parameters: Floats, rng: Generator, include_noise: bool) -> Floats:
-        """(rows, times, outputs) draws of the real system, given the observations, in its own units."""
+        """(rows, times, outputs) draws of the real system, given the observations."""
         mean = self.emulator.mean(from_scores(self.law, parameters[:, : self.n_inputs]))
         for rows in gen_batches(len(parameters), 64):
             factor, diagonal = self.errors(parameters[rows], slice(None))
@@ -252,7 +253,7 @@ class Likelihood:
         return read_numbers(name, size, len(self.names), expected)[self.output] / self.slopes
 
     def _leading(self, shapes: Floats) -> Floats:
-        """Few folds show the leading shapes alone, so some of each cell's variance stays its own."""
+        """Folds show only the leading shapes, so some of each cell's variance stays its own."""
         if not shapes.size or len(shapes) == 1:
             return shapes[:, :0]
         left, sizes, _ = np.linalg.svd(shapes, full_matrices=False)

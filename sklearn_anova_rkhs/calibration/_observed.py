@@ -60,15 +60,18 @@ def read_observed(observed: Any, subject: Subject) -> Observations:
     span = f"{own.min()} to {own.max()}"
     if not inside.any():
         raise ValueError(
-            f"`observed` has no times in common with the model: {labels.min()} to {labels.max()}, against {span}."
+            f"`observed` has no times in common with the model: {labels.min()} to {labels.max()}, "
+            f"against {span}."
         )
     if labels.has_duplicates:
         raise ValueError(
-            f"`observed` repeats the times {listed(labels[labels.duplicated()])}. Average those rows first."
+            f"`observed` repeats the times {listed(labels[labels.duplicated()])}. Average those "
+            "rows first."
         )
     if not inside.all():
         warn(
-            f"The observations at {listed(labels[~inside])} lie outside the model's times, {span}, and are left out."
+            f"The observations at {listed(labels[~inside])} lie outside the model's times, {span}, "
+            "and are left out."
         )
     other = inside & ~is_own
     whole = np.vstack([np.full((len(fitted), len(names)), np.nan), values[other]])
@@ -138,7 +141,8 @@ def _as_table(observed: Any, subject: Subject) -> pd.DataFrame:
     )
     if values.squeeze().shape != order.squeeze().shape:
         raise ValueError(
-            f"`observed` must have the shape of one run, {order.shape}, not {values.shape}. A table may have other times."
+            f"`observed` must have the shape of one run, {order.shape}, not {values.shape}. A "
+            "table may have other times."
         )
     flat = np.full(cells.size, np.nan)
     flat[order.ravel()] = values.ravel()

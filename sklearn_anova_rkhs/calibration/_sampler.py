@@ -140,7 +140,7 @@ def refresh(
 
 
 def temper(likelihood: Likelihood, n_walkers: int, rng: Generator) -> Walkers:
-    """Sequential Monte Carlo (Del Moral et al. 2006), from more points of the prior than walkers."""
+    """Sequential Monte Carlo (Del Moral et al. 2006), from more prior points than walkers."""
     positions = normal_scores(4 * n_walkers, likelihood.n_parameters, rng)
     walkers, power = Walkers(positions, likelihood(positions)), 0.0
     for stage in range(_MOST_STAGES):
@@ -169,7 +169,7 @@ def temper(likelihood: Likelihood, n_walkers: int, rng: Generator) -> Walkers:
 
 
 def convergence(chain: Floats) -> tuple[Floats, Floats]:
-    """The effective number of draws and the split R-hat of each column of (steps, walkers, columns).
+    """The effective draws and the split R-hat of each column of (steps, walkers, columns).
 
     Short chains always differ, so R-hat compares groups of walkers (Margossian et al. 2024).
     """

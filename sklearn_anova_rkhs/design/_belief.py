@@ -17,7 +17,7 @@ from .._utils.typing import Floats
 
 @dataclass(frozen=True)
 class Target:
-    """The one number that a goal is about: an output on its fitted scale, or a summary of curves."""
+    """The one number that a goal is about: an output on its fitted scale, or a summary."""
 
     subject: Subject
     response: int | None  # None stands for all of them, for accuracy

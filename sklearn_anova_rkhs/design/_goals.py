@@ -55,7 +55,7 @@ def for_minimum(target: Target, space: Space, n_runs: int, sign: float) -> Float
 
     def score(chosen: list[int]) -> Floats:
         best = min(at_runs.min(), mean[chosen].min(initial=np.inf))
-        # The model's own minimum is tried now and then: its far errors make it too unsure near there.
+        # The model's own minimum is tried now and then: its far errors overstate the doubt there.
         if (len(space.runs) + len(chosen)) % _EXPLORING == 0 and mean.min() < best:
             return np.exp((mean.min() - mean) / (best - mean.min()))
         gain = _log_improvement(best - mean, np.sqrt(belief.variance))
@@ -65,7 +65,7 @@ def for_minimum(target: Target, space: Space, n_runs: int, sign: float) -> Float
 
 
 def for_threshold(target: Target, space: Space, n_runs: int, threshold: float) -> Floats:
-    """The runs that most lower the probability on the wrong side of the threshold (Bect et al. 2012)."""
+    """The runs that most lower the mass on the threshold's wrong side (Bect et al. 2012)."""
     scores, weights = Proposal.wide(space.n_varying).sample(_N_SCREENED, space.rng)
     sample = from_scores(space.law, scores)
     margin, variance = target.mean(sample) - threshold, _variance(target, sample)

@@ -44,7 +44,7 @@ class Space:
         return np.reshape(columns, (-1, len(X))).T
 
     def near(self, X: Floats, n_rows: int, widest: float) -> Floats:
-        """Points round some of `X`, at distances from `widest` of the law's range to a thousandth of that."""
+        """Points round some of `X`, from `widest` of the law's range to a thousandth of that."""
         centres = self.levels(X)[self.rng.integers(len(X), size=n_rows)]
         steps = (
             widest
@@ -54,7 +54,7 @@ class Space:
         return from_scores(self.law, ndtri(np.clip(centres + steps, 1e-6, 1 - 1e-6)))
 
     def distances(self, X: Floats, others: Floats) -> Floats:
-        """To the nearest of `others`, in the inputs' deviations. Any two categories are equally far."""
+        """To the nearest of `others`, in deviations. Any two categories are equally far."""
         return KDTree(self._coordinates(others)).query(self._coordinates(X))[0]
 
     def may_succeed(self, X: Floats) -> Bools:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import Metamodel
 from .._core.folds import Folds, Splits
-from .._core.kernels import STATIONARY_KERNELS
+from .._core.kernels import STATIONARY_KERNELS, StationaryKernel
 from .._core.posterior import Posterior, fit_posterior
 from .._data.responses import Layout, read_wide
 from .._data.training import AfterEnd, TrainingData
@@ -39,67 +39,107 @@ _SEPARABLE_OPTIONS = {"time_kernel": "auto", "trend": "time", "noise": "auto"}
 class SpaceTimeGPRegressor(Metamodel):
     """Stochastic kriging of a simulator's curves, over its inputs and time.
 
-    A run at inputs x is trend(t) + M(x, t) + noise(x, t), where M is a Gaussian process. Rows
-    with equal inputs are replicates. By default M is a sum of temporal components with their own
-    kernels. Setting `time_kernel`, `trend` or `noise` selects the separable model, whose
-    covariance is tau^2 (R_x + mu I) R_t.
+    A run at inputs x is ``trend(t) + M(x, t) + noise(x, t)``, where M is a Gaussian process. Rows
+    with equal inputs are replicates, and NaN is a missing cell. A wide y has shape (n_runs,),
+    (n_runs, n_times) or (n_runs, n_times, n_outputs), or has (output, time) columns. A long one,
+    with `time_column`, has shape (n_rows,) or (n_rows, n_outputs).
 
     Parameters
     ----------
-    mu : "auto" or float >= 0, default="auto"
-        The nugget: the variance that a design point adds to the smooth surface, as a share of
-        the surface's own. For a search, try ``np.logspace(-8, 0, 5)``.
+    mu : "auto" or float, default="auto"
+        The nugget: the variance that a design point adds to the smooth surface, as a share of the
+        surface's own. A good grid is ``np.logspace(-4, 0, 5)``.
     n_obs : int, optional
         How many distinct design points to learn from: a seeded subset, nested as it grows.
-    times : array-like of shape (n_times,), optional
+    times : array of shape (n_times,), optional
         The times of the columns of a wide y. By default its labels, or 0, 1, 2, ...
     time_column : str or int, optional
         The column of X that holds the time, which selects the long layout.
-    kernel, time_kernel : {"auto", "matern12", "matern32", "matern52", "gaussian"}
-        The correlation in each input, and in time.
+    model : {"auto", "components", "separable"}, default="auto"
+        M is a sum of temporal components with their own kernels, or one process of covariance
+        ``tau^2 (R_x + mu I) R_t``. "auto" is separable if `time_kernel`, `trend` or `noise` is set,
+        or if each run has a few times of its own.
+    align : "auto" or bool, default="auto"
+        Shift and stretch the curves in time, for peaks or fronts that move. "auto" does so where
+        held-out runs show a clear gain. The indices of aligned curves are sampled.
+    kernel, time_kernel : {"auto", "matern12", "matern32", "matern52", "gaussian"}, default="auto"
+        The correlation in each input and, for the separable model, in time.
     trend : {"time", "constant"}, default="time"
-        A smooth function of time, or one value.
+        Of the separable model: a cubic spline in time, or one value.
     noise : {"auto", "sample", "white"}, default="auto"
-        A variance that is smooth in the inputs and time; each cell's sample variance; or one
-        fitted variance.
-    transform : {None, "log", "log1p"}, default=None
-        The scale on which to fit. Predictions are on the original scale.
+        Of the separable model: a variance that is smooth in the inputs and time, each cell's sample
+        variance, or one fitted variance.
+    transform : {None, "log", "log1p", "logit"}, default=None
+        The scale on which to fit. Predictions are medians on the original scale, and indices are
+        on the fitted one. Read it back with `get_params`.
+    output_range : "auto", (low, high) or None, default="auto"
+        Holds predictions, quantiles and draws. "auto" sets a floor of 0 where the data rest on it,
+        and likewise a cap.
     after_end : {"auto", "missing", "last"}, default="auto"
         Whether a run that stops early is unknown afterwards, or stays at its last value. "auto"
         takes it as missing, but raises if such runs all stop at one value.
-    problem : dict, optional
-        A SALib problem, which gives the law of the inputs for Sobol' indices.
-    random_state : int, RandomState or None, default=0
-        Seeds the subset of `n_obs` points.
+    cv : int or splitter, default=5
+        The folds of design points whose refits give every error and interval.
+    problem : mapping, optional
+        The inputs' law: a SALib problem, or SciPy distributions and lists by name. An input left
+        out keeps the law of its training values.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the folds, and the subset of `n_obs` points.
     n_jobs : int, optional
-        How many outputs to fit at once.
+        How many outputs and folds to fit at once, in threads.
 
     Attributes
     ----------
     times_ : ndarray of shape (n_times,)
-        The fitted times: in the order of the columns of a wide y, else increasing.
+        The fitted times: in the order of the columns of a wide y, else rising.
+    model_ : {"components", "separable"}
+        The model that was fitted.
+    aligned_ : bool or ndarray of shape (n_outputs,)
+        Whether the curves were aligned.
+    length_scales_ : Series, or DataFrame with a row for each output
+        Those of the leading kernel, as shares of the inputs' ranges. Infinite for an inert input.
+    cv_r2_ : float or ndarray of shape (n_outputs,)
+        R^2 on held-out design points.
+    validation_ : DataFrame of shape (n_outputs, 4)
+        "r2", "rmse", "coverage" and "interval_score" on held-out design points.
+    noise_variance_ : float or ndarray shaped as one run
+        The variance of a run about the mean response, on the scale of `transform`.
+    categories_ : dict
+        The levels of each categorical input.
     output_names_ : list of str
+        The name of each output.
     inputs_ : Inputs
-        The inputs' names, ranges and laws, without the time column.
-    outputs_ : list
-        The fitted model of each output.
-    held_out_ : HeldOutRows
-        `observed`, `mean` and `residuals` of `leave_one_out`, as (rows, times, outputs).
+        The inputs' `names`, and the `low` and `high` ends of their runs.
+
+    References
+    ----------
+    Chen et al. (2019), doi:10.3389/fams.2019.00004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> gp = SpaceTimeGPRegressor(times=days).fit(X, Y)
+    >>> gp.predict([[0.5, 0.5]], times=[0, 10]).round(2)
+    array([[1.5 , 0.55]])
     """
 
     def __init__(
         self,
-        mu: float | str = "auto",
+        mu: float | Literal["auto"] = "auto",
         *,
         n_obs: int | None = None,
         times: ArrayLike | None = None,
         time_column: str | int | None = None,
         model: Literal["auto", "components", "separable"] = "auto",
         align: bool | Literal["auto"] = "auto",
-        kernel: str = "auto",
-        time_kernel: str = "auto",
-        trend: str = "time",
-        noise: str = "auto",
+        kernel: Literal["auto"] | StationaryKernel = "auto",
+        time_kernel: Literal["auto"] | StationaryKernel = "auto",
+        trend: Literal["time", "constant"] = "time",
+        noise: Literal["auto", "sample", "white"] = "auto",
         transform: TransformName | None = None,
         output_range: OutputRange = "auto",
         after_end: AfterEnd = "auto",

@@ -97,7 +97,7 @@ def fit_surface(
 
 
 def _refitted_ratio(cells: Cells, run_variance: Floats, settings: GPSettings) -> float:
-    """The aligned model's error over the plain one's, on a quarter of the points that neither saw."""
+    """The aligned model's error over the plain one's, on a quarter that neither saw."""
     test = np.arange(len(cells.points)) % 4 == 0
     train, errors = cells.take(np.flatnonzero(~test)), []
     shared = train.counts.sum(axis=0) > 0

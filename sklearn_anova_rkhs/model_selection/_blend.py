@@ -216,7 +216,7 @@ def _errors(trials: Sequence[Trial], names: Sequence[str]) -> Floats:
 
 
 def _weights(trials: Sequence[Trial], names: list[str]) -> dict[str, float]:
-    """Weights that sum to 1 and give the least held-out error, under a ridge that grows with each one's own."""
+    """Weights that sum to 1, for the least held-out error under a ridge on each one's own."""
     if not trials:
         return {names[0]: 1.0}
     errors = _errors(trials, names)

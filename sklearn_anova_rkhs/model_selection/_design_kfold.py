@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.folds import assign_folds
 from .._data.times import design_of_rows
@@ -25,20 +25,29 @@ class DesignKFold:
     time_column : str or int, optional
         The column of X that holds the time, and so is no part of the design point.
     random_state : int, RandomState or None, default=0
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs import DesignKFold
+    >>> X = [[0.1], [0.1], [0.7], [0.7]]
+    >>> sorted(test.tolist() for _, test in DesignKFold(2).split(X))
+    [[0, 1], [2, 3]]
     """
 
     n_splits: int = 5
     time_column: str | int | None = None
-    random_state: Any = field(default=0, kw_only=True)
+    random_state: int | np.random.RandomState | None = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
         require_count("n_splits", self.n_splits, 2)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
         """The number of folds."""
         return self.n_splits
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+    def split(
+        self, X: ArrayLike, y: object = None, groups: object = None
+    ) -> Iterator[tuple[Ints, Ints]]:
         """Yield the positions of the training rows and of the test rows of each fold."""
         if groups is not None:
             warn(

@@ -78,7 +78,7 @@ class Candidates(Protocol):
     def names(self) -> list[str]: ...
 
     def fit(self, runs: Runs, wanted: Sequence[str]) -> dict[str, Member]:
-        """Those that are `wanted`. One that does not apply to the runs is the plain member again."""
+        """Those that are `wanted`. One that does not apply is the plain member again."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class GivenCandidates:
 
 @dataclass(frozen=True)
 class AutoCandidates:
-    """Both estimators, on the output and on its likeliest logarithm, and the GP along oblique lines.
+    """Both estimators, on the output and its likeliest logarithm, and a GP along oblique lines.
 
     The plain GP's kernel picks the logarithm and the lines, and starts the other GPs' searches.
     """
@@ -171,7 +171,7 @@ class AutoCandidates:
 
 
 def _box_cox_error(runs: Runs, member: Member) -> float:
-    """A GP's square error with its kernels held, in units that all scales share (Box and Cox 1964)."""
+    """A GP's square error with its kernels held, in units common to all links (Box-Cox)."""
     fitted, link = cast(GPSurface, member.surface), member.given_link
     slopes = np.exp(np.nanmean(np.log(np.abs(link.slope(link.forward(runs.values)))), axis=0))
     return float(np.sum((fitted.error * np.interp(fitted.grid, runs.times, slopes)) ** 2))

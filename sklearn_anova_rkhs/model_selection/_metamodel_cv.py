@@ -20,7 +20,7 @@ from .._data.transforms import Link, OutputRange, TransformName, read_links
 from .._utils.limits import MOST_OUTPUTS, require_anova_size, require_wide_table
 from .._utils.options import is_auto, require_choice
 from .._utils.threads import Workers, blas_thread_count
-from .._utils.typing import Floats, Problem, Seed
+from .._utils.typing import Floats, Problem, Regressor, Seed
 from ..anova._estimator import AnovaRKHSRegressor
 from ..gp._estimator import SpaceTimeGPRegressor
 from ..gp._learner import GPLearner
@@ -35,11 +35,80 @@ _SMOOTH = 0.9  # the typical correlation between neighbouring columns, past whic
 
 
 class MetamodelCV(Metamodel):
-    """DOC"""
+    """The metamodel for a user who does not want to choose: a blend of the best candidates.
+
+    Candidates are refitted on folds of design points. Hopeless ones drop out early, and the rest
+    are weighted for the least held-out error. Each output has its own blend, and its indices are
+    on the original scale.
+
+    y holds numbers or curves, in any shape that `SpaceTimeGPRegressor` takes. The columns of a 2-D
+    y are times if `times` or their labels say so or, without labels, if there are ten or more and
+    each follows its neighbour.
+
+    Parameters
+    ----------
+    candidates : "auto", or list or mapping of regressors, default="auto"
+        "auto" is both estimators, on the output and on its likeliest logarithm, and a GP along
+        oblique directions. For curves, other regressors are fitted to principal components.
+    times : array of shape (n_times,), optional
+        The times of the columns of a wide y. By default its labels, or 0, 1, 2, ...
+    time_column : str or int, optional
+        The column of X that holds the time, which selects the long layout.
+    problem : mapping, optional
+        The inputs' law: a SALib problem, or SciPy distributions and lists by name. An input left
+        out keeps the law of its training values.
+    transform : {None, "log", "log1p", "logit"}, default=None
+        The scale on which to fit. Predictions are medians on the original scale, and indices are
+        on the fitted one. Read it back with `get_params`.
+    output_range : "auto", (low, high) or None, default="auto"
+        Holds predictions, quantiles and draws. "auto" sets a floor of 0 where the data rest on it,
+        and likewise a cap.
+    after_end : {"auto", "missing", "last"}, default="auto"
+        Whether a run that stops early is unknown afterwards, or stays at its last value. "auto"
+        takes it as missing, but raises if such runs all stop at one value.
+    cv : int or splitter, default=5
+        The folds of design points whose refits give every error and interval.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the folds.
+    n_jobs : int, optional
+        How many folds to fit at once, in threads. By default as many as BLAS may use.
+
+    Attributes
+    ----------
+    leaderboard_ : DataFrame
+        Each candidate's held-out error and weight, for each output.
+    times_ : ndarray of shape (n_times,) or None
+        The fitted times; None for numbers.
+    cv_r2_ : float or ndarray of shape (n_outputs,)
+        R^2 on held-out design points.
+    validation_ : DataFrame of shape (n_outputs, 4)
+        "r2", "rmse", "coverage" and "interval_score" on held-out design points.
+    noise_variance_ : float or ndarray shaped as one run
+        The variance of a run about the mean response, on the scale of `transform`.
+    categories_ : dict
+        The levels of each categorical input.
+    output_names_ : list of str
+        The name of each output.
+    inputs_ : Inputs
+        The inputs' `names`, and the `low` and `high` ends of their runs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import MetamodelCV
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> model = MetamodelCV().fit(X, np.exp(3 * X[:, 0] + X[:, 1]))
+    >>> round(model.cv_r2_, 3)
+    1.0
+    >>> model.predict([[0.5, 0.5]]).round(2)
+    array([7.39])
+    """
 
     def __init__(
         self,
-        candidates: Literal["auto"] | Sequence[Any] | Mapping[str, Any] = "auto",
+        candidates: Literal["auto"]
+        | Sequence[Regressor | tuple[str, Regressor]]
+        | Mapping[str, Regressor] = "auto",
         *,
         times: ArrayLike | None = None,
         time_column: str | int | None = None,

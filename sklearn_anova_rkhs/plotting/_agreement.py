@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
+from ._labels import add_legend
 from ._panels import (
     UNDEFINED,
-    add_legend,
+    Panels,
     by_output,
     chosen_outputs,
     draw_cells,
@@ -35,12 +36,25 @@ class AgreementDisplay:
     ----------
     ax_ : Axes, or ndarray of Axes for several outputs
     figure_ : Figure
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.plotting import AgreementDisplay
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import prcc, sobol_indices, trend_agreement
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> sobol = sobol_indices(SpaceTimeGPRegressor().fit(X, Y))
+    >>> result = trend_agreement(sobol, prcc(X, Y))
+    >>> display = AgreementDisplay(result).plot()
     """
 
     def __init__(self, result: "AgreementResult") -> None:
         self.result = result
 
-    def plot(self, ax: Any = None, *, output: Any = None) -> Self:
+    def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
         """Draw a panel for each output, or for the one `output`, given by name or position."""
         result = self.result
         outputs, names = chosen_outputs(result.output_names, output), result["names"]
@@ -56,8 +70,7 @@ class AgreementDisplay:
         if np.isnan(labels[..., outputs]).any():
             shown["Undefined"] = UNDEFINED
         swatches = [Patch(facecolor=colour, edgecolor="0.6") for colour in shown.values()]
-        where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        add_legend(panels[-1], swatches, list(shown), **where)
+        add_legend(panels[-1], swatches, list(shown), beside=True)
         self.ax_ = one_or_all(panels)
         self.figure_ = panels[0].figure
         return self

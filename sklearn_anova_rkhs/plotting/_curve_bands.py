@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from .._data.responses import labels_times, read_wide
 from .._data.tables import as_pandas, as_table, check_numbers
 from .._data.times import design_of_rows, read_labels
 from .._study.pipelines import own_estimator, unwrap
 from .._utils.messages import listed
-from .._utils.typing import Floats
-from ._panels import add_legend, chosen_outputs, get_axes, literal, place_columns, time_label
+from .._utils.typing import Floats, Regressor
+from ._labels import add_legend, set_label
+from ._panels import chosen_outputs, get_axes, place_columns, time_label
 
 _MOST_CURVES = 10
 
@@ -36,11 +38,21 @@ class CurveDisplay:
     ax_ : Axes
     figure_ : Figure
     lines_ : list of Line2D
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.plotting import CurveDisplay
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> display = CurveDisplay.from_estimator(SpaceTimeGPRegressor().fit(X, Y), X[:3], Y[:3])
     """
 
     def __init__(
         self,
-        times: Any,
+        times: ArrayLike,
         mean: Floats,
         low: Floats,
         high: Floats,
@@ -56,11 +68,11 @@ class CurveDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any = None,
+        estimator: Regressor,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
         *,
-        times: Any = None,
+        times: ArrayLike | None = None,
         output: str | int = 0,
         level: float = 0.95,
         include_noise: bool = True,
@@ -112,7 +124,7 @@ class CurveDisplay:
                 times = pd.Index(layout.output_names)
             fitted_times = times
         if bands.ndim < 4:  # one output after another
-            bands = bands.reshape(len(first), -1, len(times), 3).swapaxes(1, 2)
+            bands = bands.reshape(len(first), -1, np.size(times), 3).swapaxes(1, 2)
         low, mean, high = np.moveaxis(bands[:, :, k], -1, 0)
 
         runs = []
@@ -145,8 +157,9 @@ class CurveDisplay:
             x, order = place_columns(ax, pd.Index(times))
             colour = self.lines_[curve].get_color()
             ax.plot(x, values[order], ".", color=colour, markersize=2, alpha=0.5, rasterized=True)
-        ax.set(xlabel=time_label(self.times), ylabel=literal(self.output_name))
+        ax.set_xlabel(time_label(self.times))
+        set_label(ax.yaxis, self.output_name)
         ax.spines[["top", "right"]].set_visible(False)
-        add_legend(ax, self.lines_, self.labels, loc="upper left", bbox_to_anchor=(1, 1))
+        add_legend(ax, self.lines_, self.labels, beside=True)
         self.ax_, self.figure_ = ax, ax.figure
         return self

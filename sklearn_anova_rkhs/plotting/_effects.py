@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any, Self, cast
 
 import matplotlib.pyplot as plt
@@ -13,7 +14,7 @@ from .._study.subject import Model, examine
 from .._utils.messages import listed, position_of
 from .._utils.typing import Problem
 from ..sensitivity._effects import MOST_MARKED_LEVELS, Effect, hoeffding_term, largest_terms
-from ._panels import time_text, with_scale, wrapped
+from ._labels import name_ticks, set_label, time_text, with_scale
 
 _MOST_PANELS = 6
 
@@ -30,6 +31,14 @@ class EffectsDisplay:
     ----------
     axes_ : list of Axes, one for each effect
     figure_ : Figure
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.plotting import EffectsDisplay
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> display = EffectsDisplay.from_estimator(lambda X: X[:, 0] * X[:, 1], problem=problem)
+    >>> len(display.axes_)
+    3
     """
 
     def __init__(self, effects: list[Effect], output_name: str) -> None:
@@ -39,11 +48,11 @@ class EffectsDisplay:
     def from_estimator(
         cls,
         estimator: Model,
-        features: Sequence[Any] | None = None,
+        features: Sequence[str | int | tuple[str | int, str | int]] | None = None,
         *,
         problem: Problem | None = None,
         output: int | str | None = None,
-        time: Any = None,
+        time: float | str | date | None = None,
         ax: Axes | Sequence[Axes] | None = None,
     ) -> Self:
         """Draw terms of a fitted model.
@@ -104,18 +113,16 @@ class EffectsDisplay:
         if len(self.axes_) != count:
             raise ValueError(f"There are {count} effects to draw, but {len(self.axes_)} axes.")
         reach = max(np.abs(effect.values).max() for effect in self.effects) or 1.0
-        label = wrapped(f"effect on {self.output_name}")
+        label = f"effect on {self.output_name}"
         for panel, effect in zip(self.axes_, self.effects, strict=True):
             (_draw_line if len(effect.names) == 1 else _draw_map)(panel, effect, reach, label)
             for j, axis in enumerate([panel.xaxis, panel.yaxis][: len(effect.names)]):
-                axis.set_label_text(wrapped(effect.names[j]))
+                set_label(axis, effect.names[j])
                 if effect.logarithmic[j]:
                     panel.set(**{f"{'xy'[j]}scale": "log"})
                 if (levels := effect.levels[j]) is not None:
-                    axis.set_ticks(
-                        effect.grids[j],
-                        [wrapped(levels[int(code)], 12) for code in effect.grids[j]],
-                    )
+                    names = [levels[int(code)] for code in effect.grids[j]]
+                    name_ticks(axis, effect.grids[j], names, upright=j == 0)
         self.figure_ = self.axes_[0].figure
         return self
 
@@ -127,14 +134,15 @@ def _draw_line(ax: Axes, effect: Effect, reach: float, label: str) -> None:
         effect.values,
         "o" if effect.levels[0] else "o-" if len(effect.values) <= MOST_MARKED_LEVELS else "-",
     )
-    ax.set(ylabel=label, ylim=(-1.08 * reach, 1.08 * reach))
+    ax.set_ylim(-1.08 * reach, 1.08 * reach)
+    set_label(ax.yaxis, label)
 
 
 def _draw_map(ax: Axes, effect: Effect, reach: float, label: str) -> None:
     mesh = ax.pcolormesh(
         *effect.grids, effect.values.T, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True
     )
-    ax.figure.colorbar(mesh, ax=ax, label=label)
+    set_label(ax.figure.colorbar(mesh, ax=ax).ax.yaxis, label)
 
 
 def _group(feature: Any, names: list[str]) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """How an estimator predicts the design points that it is not shown."""
 
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,8 +9,9 @@ from scipy.special import ndtri
 from .._core.validation import held_out_rows
 from .._study.pipelines import own_estimator
 from .._utils.options import require_choice
-from .._utils.typing import Floats
-from ._panels import chosen_outputs, get_axes, literal
+from .._utils.typing import Floats, Regressor
+from ._labels import set_label, set_title
+from ._panels import chosen_outputs, get_axes
 
 Kind: TypeAlias = Literal["predicted", "quantiles", "residuals"]
 
@@ -32,6 +33,17 @@ class LeaveOneOutDisplay:
     figure_ : Figure
     scatter_ : PathCollection
         At most 5,000 dots, evenly thinned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> from sklearn_anova_rkhs.plotting import LeaveOneOutDisplay
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> gp = SpaceTimeGPRegressor().fit(X, Y)
+    >>> display = LeaveOneOutDisplay.from_estimator(gp, kind="residuals")
     """
 
     def __init__(
@@ -43,7 +55,7 @@ class LeaveOneOutDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Regressor,
         *,
         kind: Kind = "predicted",
         output: str | int = 0,
@@ -95,8 +107,9 @@ class LeaveOneOutDisplay:
             )
         else:
             ax.axline((middle, middle), slope=1, color="0.3", linewidth=0.8)
-        title = "" if self.output_name == "y" else literal(self.output_name)
-        ax.set(xlabel=labels[0], ylabel=labels[1], title=title)
+        ax.set_xlabel(labels[0])
+        set_label(ax.yaxis, labels[1])
+        set_title(ax, "" if self.output_name == "y" else self.output_name)
         ax.spines[["top", "right"]].set_visible(False)
         self.ax_, self.figure_ = ax, ax.figure
         return self

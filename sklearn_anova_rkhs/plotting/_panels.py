@@ -1,9 +1,7 @@
-"""What the Displays share: axes, a panel for each output, and users' text shown as typed."""
+"""What the Displays share: axes, a panel for each output, and times along an axis."""
 
-import textwrap
 from collections.abc import Sequence
-from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,13 +9,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.dates import ConciseDateFormatter
-from matplotlib.legend import Legend
+from numpy.typing import NDArray
 
 from .._utils.messages import listed, position_of
 from .._utils.typing import Floats
+from ._labels import name_ticks, set_title
 
 if TYPE_CHECKING:
     from ..sensitivity._results import SensitivityResult
+
+Panels: TypeAlias = Axes | Sequence[Axes] | NDArray[np.object_] | None
 
 MOST_PANELS = 12
 UNDEFINED = "0.75"
@@ -29,34 +30,6 @@ _ROW_INCHES = 0.2
 def get_axes(ax: Axes | None, figsize: tuple[float, float] | None = None) -> Axes:
     """`ax`, or the axes of a new figure."""
     return plt.subplots(figsize=figsize, layout="constrained")[1] if ax is None else ax
-
-
-def literal(text: Any) -> str:
-    """`text` for a label or title, which matplotlib would read as mathematics between `$`."""
-    return str(text).replace("$", r"\$")
-
-
-def wrapped(text: Any, width: int = 28) -> str:
-    """`literal`, broken into lines so that a long name leaves room for the plot."""
-    return literal(
-        textwrap.fill(str(text), width, max_lines=3, placeholder="…", break_on_hyphens=False)
-    )
-
-
-def with_scale(label: str, scale: str) -> str:
-    return label if scale == "original" else f"{label} ({scale} scale)"
-
-
-def time_text(time: Any) -> str:
-    return f"{time:.4g}" if isinstance(time, Real) else str(time).removesuffix(" 00:00:00")
-
-
-def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], **options: Any) -> Legend:
-    """A legend of literal labels. Set afterwards, those that start with `_` are not dropped."""
-    legend = ax.legend(handles, ["-"] * len(handles), **{"frameon": False, **options})
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(literal(label))
-    return legend
 
 
 def chosen_outputs(names: list[str], output: Any) -> list[int]:
@@ -89,7 +62,7 @@ def get_panels(ax: Any, titles: list[str], n_rows: int | None, share_y: bool = T
         )
     for panel, title in zip(panels, titles, strict=True):
         if title != "y":
-            panel.set_title(literal(title))
+            set_title(panel, title)
     return panels
 
 
@@ -98,11 +71,9 @@ def one_or_all(panels: list[Axes]) -> Any:
 
 
 def name_rows(ax: Axes, names: list[str]) -> None:
-    """Name the rows from the top down, in type small enough that they do not touch."""
-    points = 72 * ax.get_window_extent().height / ax.figure.dpi / len(names)
-    size = float(np.clip(0.85 * points, 3, plt.rcParams["font.size"]))
-    ax.set_yticks(range(len(names)), [literal(name) for name in names])
-    ax.tick_params(axis="y", labelsize=size, length=0)
+    """Name the rows from the top down."""
+    name_ticks(ax.yaxis, range(len(names)), names)
+    ax.tick_params(axis="y", length=0)
     ax.set_ylim(len(names) - 0.5, -0.5)
 
 
@@ -112,7 +83,7 @@ def place_columns(ax: Axes, labels: pd.Index) -> tuple[Any, Any]:
         labels = labels / pd.Timedelta(days=1)
     if labels.dtype.kind not in "iufM":
         shown = range(0, len(labels), -(-len(labels) // _MOST_TICKS))
-        ax.set_xticks(shown, [literal(labels[j]) for j in shown], rotation=90)
+        name_ticks(ax.xaxis, shown, labels[shown])
         return np.arange(len(labels)), np.arange(len(labels))
     order = labels.argsort()
     if labels.dtype.kind == "M":

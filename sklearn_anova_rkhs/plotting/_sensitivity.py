@@ -1,15 +1,19 @@
 """Bars, curves over time and heatmaps of Sobol' indices or PRCC."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, PowerNorm
 
+from .._study.subject import Model
 from .._utils.typing import Floats, Problem
+from ..sensitivity._results import SensitivityResult, VarianceResult
+from ..sensitivity._sobol import sobol_indices
+from ._labels import add_legend, with_scale
 from ._panels import (
-    add_legend,
+    Panels,
     by_output,
     chosen_outputs,
     draw_cells,
@@ -18,11 +22,7 @@ from ._panels import (
     one_or_all,
     place_columns,
     time_label,
-    with_scale,
 )
-
-if TYPE_CHECKING:
-    from ..sensitivity._results import SensitivityResult
 
 _TITLES = {
     "S1": "First-order index",
@@ -40,32 +40,41 @@ _SLIGHT = 0.02
 
 
 class SensitivityDisplay:
-    """A plot of the result of `sobol_indices` or `prcc`.
+    """A plot of the result of `sobol_indices`, `shapley_effects` or `prcc`.
 
     Parameters
     ----------
-    result : SobolResult or PRCCResult
+    result : SobolResult, ShapleyResult or PRCCResult
 
     Attributes
     ----------
     ax_ : Axes, or ndarray of Axes for several outputs
     figure_ : Figure
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.plotting import SensitivityDisplay
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> display = SensitivityDisplay.from_estimator(lambda X: X[:, 0] * X[:, 1], problem)
     """
 
-    def __init__(self, result: "SensitivityResult") -> None:
+    def __init__(self, result: SensitivityResult) -> None:
         self.result = result
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, problem: Problem | None = None, *, ax: Any = None, **options: Any
+        cls, estimator: Model, problem: Problem | None = None, *, ax: Panels = None, **options: Any
     ) -> Self:
         """Plot ``sobol_indices(estimator, problem)``. `options` go to `plot`."""
-        from ..sensitivity import sobol_indices
-
         return cls(sobol_indices(estimator, problem)).plot(ax, **options)
 
     def plot(
-        self, ax: Any = None, *, kind: str = "auto", index: str | None = None, output: Any = None
+        self,
+        ax: Panels = None,
+        *,
+        kind: Literal["auto", "bars", "curves", "heatmap"] = "auto",
+        index: Literal["S1", "ST", "Shapley", "PRCC", "p_value"] | None = None,
+        output: str | int | None = None,
     ) -> Self:
         """Draw the result, with a panel for each output.
 
@@ -76,7 +85,7 @@ class SensitivityDisplay:
             Bars and curves show 95% intervals. Curves name the eight inputs that matter most.
             Bars of Sobol' indices over time show `aggregate()`. "auto" is curves over time,
             a heatmap for many outputs without time, and otherwise bars.
-        index : {"S1", "ST", "PRCC", "p_value"}, optional
+        index : {"S1", "ST", "Shapley", "PRCC", "p_value"}, optional
             By default "ST" or "PRCC"; bars show "S1" beside "ST".
         output : str or int, optional
             The one output to draw.
@@ -88,7 +97,7 @@ class SensitivityDisplay:
         outputs = chosen_outputs(result.output_names, output)
         timed = "time" in result.responses.axes
         if kind == "auto":
-            room = _MOST_BAR_PANELS if ax is None else np.size(ax)
+            room = _MOST_BAR_PANELS if ax is None else np.array(ax).size
             kind = "curves" if timed else "bars" if len(outputs) <= room else "heatmap"
         key = index or next(key for key in ("ST", "Shapley", "PRCC") if key in result)
         if kind == "bars":
@@ -110,8 +119,8 @@ class SensitivityDisplay:
     def _bars(self, ax: Any, outputs: list[int], keys: list[str]) -> list[Axes]:
         result = self.result
         if "time" in result.responses.axes:
-            if "PRCC" in result:
-                raise ValueError("PRCC over time has no bars. Use kind='curves' or 'heatmap'.")
+            if not isinstance(result, VarianceResult):
+                raise ValueError("Over time this result has no bars. Use 'curves' or 'heatmap'.")
             result = result.aggregate()
         rows, thickness = np.arange(len(result["names"])), 0.8 / len(keys)
         panels = self._panels(ax, outputs, len(rows))
@@ -130,7 +139,7 @@ class SensitivityDisplay:
             panel.spines[["top", "right"]].set_visible(False)
             name_rows(panel, result["names"])
         if len(keys) > 1:
-            add_legend(panels[-1], bars, ["First order", "Total"], loc="best")
+            add_legend(panels[-1], bars, ["First order", "Total"])
         return panels
 
     def _curves(self, ax: Any, outputs: list[int], key: str) -> list[Axes]:
@@ -158,7 +167,7 @@ class SensitivityDisplay:
             panel.spines[["top", "right"]].set_visible(False)
         panels[0].set_ylabel(with_scale(_TITLES[key], result.scale))
         labels = [result["names"][a] for a in ranked] + [f"{len(others)} more"] * len(grey[:1])
-        add_legend(panels[-1], lines + grey[:1], labels, loc="upper left", bbox_to_anchor=(1, 1))
+        add_legend(panels[-1], lines + grey[:1], labels, beside=True)
         return panels
 
     def _heatmap(self, ax: Any, outputs: list[int], key: str) -> list[Axes]:
@@ -184,7 +193,7 @@ class SensitivityDisplay:
         return panels
 
 
-def _with_interval(result: "SensitivityResult", key: str) -> Floats:
+def _with_interval(result: SensitivityResult, key: str) -> Floats:
     """(3, inputs, times, outputs): the value, and the two ends of its interval."""
     value, reach = result[key], result.get(f"{key}_conf", 0)
     ends = result.interval if key == "PRCC" else np.clip([value - reach, value + reach], 0, 1)

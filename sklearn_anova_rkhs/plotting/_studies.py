@@ -6,17 +6,18 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtr
 
 from .._utils.typing import Floats
+from ._labels import add_legend, name_ticks, set_label
 from ._panels import (
-    add_legend,
+    Panels,
     chosen_outputs,
     get_panels,
     one_or_all,
     place_columns,
     time_label,
-    wrapped,
 )
 
 if TYPE_CHECKING:
@@ -28,12 +29,30 @@ _MOST_INPUTS, _MOST_DOTS = 8, 1500
 
 
 class PropagationDisplay:
-    """DOC"""
+    """A fan chart of curves, or the cumulative distribution of numbers.
+
+    Parameters
+    ----------
+    result : PropagationResult
+
+    Attributes
+    ----------
+    ax_ : Axes, or ndarray of Axes for several outputs
+    figure_ : Figure
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.plotting import PropagationDisplay
+    >>> from sklearn_anova_rkhs.sensitivity import propagate
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> spread = propagate(lambda X: X[:, 0] + X[:, 1], problem)
+    >>> display = PropagationDisplay(spread).plot()
+    """
 
     def __init__(self, result: "PropagationResult") -> None:
         self.result = result
 
-    def plot(self, ax: Any = None, *, output: str | int | None = None) -> Self:
+    def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
         """Draw a panel for each output, or for the one `output`, given by name or position."""
         responses = self.result.responses
         outputs, times = chosen_outputs(responses.output_names, output), responses.axes.get("time")
@@ -70,13 +89,36 @@ class PropagationDisplay:
                 )[:1]
                 labels = ["Median", "50%", "95%", "With the model's error"]
             panel.spines[["top", "right"]].set_visible(False)
-        add_legend(panels[-1], marks, labels, fontsize="small")
+        add_legend(panels[-1], marks, labels, beside=times is not None)
         self.ax_, self.figure_ = one_or_all(panels), panels[0].figure
         return self
 
 
 class ForecastDisplay:
-    """DOC"""
+    """A forecast with the observations, as ``CalibrationResult.plot(kind="forecast")`` draws it.
+
+    Parameters
+    ----------
+    times : pandas.Index or None
+        None for numbers.
+    output_names : list of str
+    bands : ndarray of shape (n_times, n_outputs, 5)
+        The 2.5%, 25%, 50%, 75% and 97.5% quantiles.
+    observed : ndarray of shape (n_times, n_outputs)
+        NaN where nothing was seen.
+
+    Attributes
+    ----------
+    ax_ : Axes, or ndarray of Axes for several outputs
+    figure_ : Figure
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.plotting import ForecastDisplay
+    >>> bands = np.array([[[1, 2, 3, 4, 5]]])
+    >>> display = ForecastDisplay(None, ["yield"], bands, np.array([[3.5]])).plot()
+    """
 
     def __init__(
         self, times: pd.Index | None, output_names: list[str], bands: Floats, observed: Floats
@@ -88,7 +130,7 @@ class ForecastDisplay:
             observed,
         )
 
-    def plot(self, ax: Any = None, *, output: str | int | None = None) -> Self:
+    def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
         """Draw a panel for each output, or for the one `output`, given by name or position."""
         outputs = chosen_outputs(self.output_names, output)
         panels = get_panels(ax, [self.output_names[k] for k in outputs], None, share_y=False)
@@ -110,7 +152,7 @@ class ForecastDisplay:
                 )
             marks += panel.plot(x, self.observed[order, k], "o", color=_ORANGE, markersize=3)
             panel.spines[["top", "right"]].set_visible(False)
-        add_legend(panels[-1], marks, ["Median", "50%", "95%", "Observed"], fontsize="small")
+        add_legend(panels[-1], marks, ["Median", "50%", "95%", "Observed"])
         self.ax_, self.figure_ = one_or_all(panels), panels[0].figure
         return self
 
@@ -127,12 +169,32 @@ def _draw_fan(ax: Axes, times: pd.Index, bands: Floats) -> list[Any]:
 
 
 class PairsDisplay:
-    """DOC"""
+    """Draws of the inputs in pairs, with each one's histogram over its prior's.
+
+    Of more than eight inputs, it shows those that narrowed the most.
+
+    Parameters
+    ----------
+    draws, prior : DataFrame of shape (n_draws, n_inputs)
+
+    Attributes
+    ----------
+    ax_ : ndarray of Axes, of shape (n_shown, n_shown)
+    figure_ : Figure
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.design import initial_design
+    >>> from sklearn_anova_rkhs.plotting import PairsDisplay
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> prior = initial_design(problem, 200)
+    >>> display = PairsDisplay(prior[prior["a"] < prior["b"]], prior).plot()
+    """
 
     def __init__(self, draws: pd.DataFrame, prior: pd.DataFrame) -> None:
         self.draws, self.prior = draws, prior
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Panels = None) -> Self:
         """Draw on a square array of axes, or on a new figure."""
         both = pd.concat([self.draws, self.prior], ignore_index=True).loc[
             :, self.prior.nunique() > 1
@@ -150,9 +212,9 @@ class PairsDisplay:
             ax = plt.subplots(
                 n, n, figsize=(1 + 1.7 * n, 0.8 + 1.7 * n), layout="constrained", squeeze=False
             )[1]
-        if np.size(ax) != n * n:
-            raise ValueError(f"`ax` must hold {n} x {n} axes, not {np.size(ax)}.")
-        self.ax_, rng = np.reshape(ax, (n, n)), np.random.default_rng(0)
+        if (panels := np.array(ax)).size != n * n:
+            raise ValueError(f"`ax` must hold {n} x {n} axes, not {panels.size}.")
+        self.ax_, rng = panels.reshape(n, n), np.random.default_rng(0)
         dots = draws.sample(min(len(draws), _MOST_DOTS), random_state=0)
         bins = {}
         for name in names:
@@ -178,16 +240,16 @@ class PairsDisplay:
                 )
                 panel.set_ylim(*bins[y][[0, -1]])
             panel.set_xlim(*bins[x][[0, -1]])
-            panel.tick_params(labelbottom=i == n - 1, labelleft=j == 0, labelsize="small")
+            panel.tick_params(labelbottom=i == n - 1, labelleft=j == 0, labelsize="x-small")
             panel.spines[["top", "right"]].set_visible(False)
             for axis, name, is_outer in (
                 (panel.xaxis, x, i == n - 1),
                 (panel.yaxis, y, j == 0 < i),
             ):
-                axis.set_label_text(wrapped(name, 18) if is_outer else "", fontsize="small")
+                set_label(axis, name if is_outer else "")
                 if name in levels and (axis is panel.xaxis or i > j):
-                    axis.set_ticks(
-                        range(len(levels[name])), [wrapped(level, 8) for level in levels[name]]
-                    )
+                    name_ticks(axis, range(len(levels[name])), levels[name])
+                elif axis is panel.xaxis or i > j:
+                    axis.set_major_locator(MaxNLocator(2, integer=both[name].dtype.kind != "f"))
         self.figure_ = self.ax_[0, 0].figure
         return self

@@ -20,6 +20,19 @@ class AgreementResult(SensitivityResult):
 
     "agreement" has shape (inputs, steps) or (inputs, steps, outputs). `times` holds the later
     time of each step.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import prcc, sobol_indices, trend_agreement
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> sobol = sobol_indices(SpaceTimeGPRegressor().fit(X, Y))
+    >>> result = trend_agreement(sobol, prcc(X, Y))
+    >>> result.to_df().index.names
+    FrozenList(['input', 'time'])
     """
 
     def __init__(self, names: list[str], labels: Floats, responses: Responses) -> None:
@@ -51,6 +64,23 @@ def trend_agreement(
     AgreementResult
         1 where neither changes or both change in one direction, 0 where only one changes, -1
         where they change in opposite directions, and NaN where either is undefined.
+
+    References
+    ----------
+    Chen et al. (2019), doi:10.3389/fams.2019.00004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import prcc, sobol_indices, trend_agreement
+    >>> from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> sobol = sobol_indices(SpaceTimeGPRegressor().fit(X, Y))
+    >>> result = trend_agreement(sobol, prcc(X, Y))
+    >>> result["agreement"].shape
+    (2, 11)
     """
     if "ST" not in sobol or "p_value" not in prcc:
         raise TypeError("Pass the result of sobol_indices first, and that of prcc second.")

@@ -90,7 +90,8 @@ def fit_copulas(law: JointLaw, n_versions: int, rng: Generator) -> list[NormalMi
     given = np.flatnonzero(~np.isnan(draws[0]))
     if len(draws) < 5 * len(given):
         raise ValueError(
-            f"{len(draws)} draws cannot show how {len(given)} inputs depend on one another. Give at least {5 * len(given)}."
+            f"{len(draws)} draws cannot show how {len(given)} inputs depend on one another. Give "
+            f"at least {5 * len(given)}."
         )
     # Equal values take their ranks at random, which keeps a discrete input's law.
     draws = rng.permutation(draws[:, given])

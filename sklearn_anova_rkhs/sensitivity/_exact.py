@@ -21,7 +21,7 @@ def exact_variances(
     second_order: bool,
     groups: Sequence[Unit],
 ) -> Table:
-    """The variances of `units`, of their pairs, of `groups` and in all, each (rows, times, outputs)."""
+    """The (rows, times, outputs) variances of `units`, their pairs, `groups`, and in all."""
     pairs: list[Interaction] = list(combinations(units, 2)) if second_order else []
     own: list[Interaction] = [tuple((a,) for a in group) for group in groups]
     table = np.stack([_part_variances(part, laws, units, pairs, own) for part in parts], axis=2)

@@ -31,7 +31,8 @@ def with_model_error(variances: Variances, subject: Subject, units: dict[str, Un
         constant &= ~(error.run_variance > 0) & (error.known > 0)
         if not error.known.all():
             warn(
-                f"Responses past the times of their runs have NaN indices: {responses.describe(error.known == 0)}."
+                "Responses past the times of their runs have NaN indices: "
+                f"{responses.describe(error.known == 0)}."
             )
     if constant.any():
         warn(f"Constant responses have NaN indices: {responses.describe(constant)}.")
@@ -55,9 +56,10 @@ def with_model_error(variances: Variances, subject: Subject, units: dict[str, Un
     worst = widths.unseen_widths().reshape(len(units), -1).max(axis=1)
     if vague := [name for name, width in zip(units, worst, strict=True) if width > _USELESS]:
         warn(
-            f"The runs hold {listed(map(repr, vague))} at a few levels, which do not show the response "
-            "between them, so the intervals are wide. Add runs between the levels or, if only those "
-            f"occur, state them: problem={{{vague[0]!r}: [level, level, ...]}}."
+            f"The runs hold {listed(map(repr, vague))} at a few levels, which do not show the "
+            "response "
+            "between them, so the intervals are wide. Add runs between the levels or, if only "
+            f"those occur, state them: problem={{{vague[0]!r}: [level, level, ...]}}."
         )
     return replace(variances, unseen=np.linalg.norm(unseen, axis=1))
 

@@ -25,14 +25,18 @@ _TAIL = 0.025  # of an unbounded law, left beyond each outer level
 
 
 def orthogonal_array(
-    problem: Problem | int, n_runs: int | None = None, *, n_levels: int = 4, random_state: Any = 0
+    problem: Problem | int,
+    n_runs: int | None = None,
+    *,
+    n_levels: int = 4,
+    random_state: int | np.random.Generator | None = 0,
 ) -> Floats | Ints | pd.DataFrame:
     """A design in which any two inputs take every pair of their levels equally often.
 
     Parameters
     ----------
-    problem : dict or int
-        A SALib problem, or a number of inputs. Levels are evenly spaced quantiles of each law,
+    problem : mapping or int
+        The inputs' law, or their number. Levels are evenly spaced quantiles of each law,
         from bound to bound, or from 2.5% to 97.5% if it is unbounded. `groups` play no part.
     n_runs : int, optional
         A power of the prime that divides `n_levels`. By default the least that holds the inputs:
@@ -46,7 +50,14 @@ def orthogonal_array(
     Returns
     -------
     ndarray of shape (n_runs, inputs)
-        In the problem's units or, given a number of inputs, the levels 0, 1, 2, ...
+        In the problem's units or, given a number of inputs, the levels 0, 1, 2, ... A mapping of
+        distributions gives a DataFrame.
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.sensitivity import orthogonal_array
+    >>> orthogonal_array(25).shape
+    (128, 25)
     """
     checked = None if isinstance(problem, Integral | int) else read_problem(problem)
     n_inputs: Any = problem if checked is None else len(checked.names)
@@ -71,7 +82,7 @@ def orthogonal_array(
             checked.quantiles(np.repeat([[0.0], [1.0]], n_inputs, axis=1))
         ).all(axis=0)
     levels = tails + (1 - 2 * tails) * designs[0] / (n_levels - 1)
-    # A listed law takes the middles of equal shares, so that as many levels as values hold each once.
+    # A listed law takes the middles of equal shares, so that each value can be one level.
     is_listed = [law.distribution is None for law in checked.marginals]
     design = checked.quantiles(np.where(is_listed, (designs[0] + 0.5) / n_levels, levels))
     return design if is_salib(cast(Problem, problem)) else checked.table(design)

@@ -36,6 +36,14 @@ class PRCCResult(SensitivityResult):
         "PRCC_conf" is its longer side.
     degrees_of_freedom : int
         Of the two-sided t-test behind "p_value".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import prcc
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> prcc(X, X[:, 0] - X[:, 1] ** 2)["p_value"] < 0.001
+    array([ True,  True])
     """
 
     def __init__(self, names: list[str], r: Floats, freedom: int, responses: Responses) -> None:
@@ -60,20 +68,21 @@ class PRCCResult(SensitivityResult):
 
 
 def prcc(
-    X: ArrayLike, Y: ArrayLike, problem: Problem | None = None, *, times: Any = None
+    X: ArrayLike, Y: ArrayLike, problem: Problem | None = None, *, times: ArrayLike | None = None
 ) -> PRCCResult:
     """The partial rank correlation of each input with each response.
 
     It is the correlation between the ranks of an input and of a response, once both are
     regressed on the ranks of the other inputs. It measures monotone effects only.
+    Each row is one observation, so average replicates first to test against the design points.
 
     Parameters
     ----------
     X : array-like of shape (runs, inputs)
     Y : array-like of shape (runs,), (runs, k) or (runs, times, outputs)
         Or a DataFrame whose columns are outputs, times, or (output, time) pairs.
-    problem : dict, optional
-        A SALib problem, for its names.
+    problem : mapping, optional
+        For its names.
     times : array-like of shape (times,), optional
         The labels of the second axis of `Y`.
 
@@ -81,6 +90,18 @@ def prcc(
     -------
     PRCCResult
         NaN for a constant input or response.
+
+    References
+    ----------
+    Chen et al. (2019), doi:10.3389/fams.2019.00004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import prcc
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> np.sign(prcc(X, X[:, 0] - X[:, 1] ** 2)["PRCC"])
+    array([ 1., -1.])
     """
     inputs, names = _read_inputs(X, problem)
     values, responses = read_responses(Y, times)

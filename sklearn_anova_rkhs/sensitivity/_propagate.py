@@ -19,6 +19,7 @@ from .._study.subject import Model, Subject, Summaries, examine
 from .._study.warnings import describe_dependence, warn_if_law_outside, warn_of_poor_fit
 from .._utils.messages import warn
 from .._utils.options import read_levels, read_seed, require_count
+from .._utils.tabular import Tabular
 from .._utils.threads import blas_threads
 from .._utils.typing import Bools, Floats, Problem, Seed
 
@@ -50,8 +51,19 @@ class _Sample:
         return ndtri(0.975) * np.sqrt(self.weights**2 @ (inside - share) ** 2)
 
 
-class PropagationResult:
-    """DOC"""
+class PropagationResult(Tabular):
+    """The law of each response, as `propagate` returns it.
+
+    Each figure comes with a 95% interval, which counts the metamodel's error and the sampling's.
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.sensitivity import propagate
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> spread = propagate(lambda X: X[:, 0] + X[:, 1], problem)
+    >>> float(spread.quantile(0.5)["estimate"].round(2))
+    1.0
+    """
 
     def __init__(
         self, subject: Subject, include_noise: bool, n_samples: int | None, seed: int
@@ -167,11 +179,9 @@ class PropagationResult:
 
         return PropagationDisplay(self).plot(ax, output=output).ax_
 
-    def __repr__(self) -> str:
-        return repr(self.quantile([0.025, 0.5, 0.975]))
-
-    def _repr_html_(self) -> str | None:
-        return cast(pd.DataFrame, self.quantile([0.025, 0.5, 0.975]))._repr_html_()
+    def to_df(self) -> pd.DataFrame:
+        """The 2.5%, 50% and 97.5% quantiles."""
+        return cast(pd.DataFrame, self.quantile([0.025, 0.5, 0.975]))
 
     def _draw(self, proposal: Proposal) -> _Sample:
         subject, rng, n = self._subject, np.random.default_rng(self._seed), self._n_samples
@@ -211,7 +221,7 @@ class PropagationResult:
                 for end in (centre, low, high)
             ]
         )
-        # A summary such as a peak's time does not move with the curve's level, but it was validated.
+        # A peak's time does not move with the curve's level, so a summary's own error is added.
         reach = (
             0
             if subject.of is None
@@ -251,7 +261,40 @@ def propagate(
     n_samples: int | None = None,
     random_state: Seed = 0,
 ) -> PropagationResult:
-    """DOC"""
+    """Quantiles and probabilities of the outputs, under a law of the inputs.
+
+    Parameters
+    ----------
+    model : fitted regressor, Pipeline or search, or function
+        A function takes a table or array of shape (n_rows, n_inputs), and returns one of shape
+        (n_rows,), (n_rows, k) or (n_rows, n_times, n_outputs).
+    problem : mapping or table of shape (n_draws, n_inputs), optional
+        The inputs' law, as in `sobol_indices`, or draws from a joint law such as a posterior.
+    of : function or mapping of named functions, optional
+        Each takes one curve and gives one number, as ``np.max`` does. They are analysed in place of
+        the curves.
+    times : array of shape (n_times,), optional
+        For a metamodel of curves, the times to analyse, by default those of the fit. For another
+        model, the labels of its columns.
+    include_noise : bool, default=True
+        Whether the law is that of single runs, and not that of the mean response.
+    n_samples : int, optional
+        By default up to 131,072, and fewer for long curves. Tails are sampled more densely.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sample.
+
+    Returns
+    -------
+    PropagationResult
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.sensitivity import propagate
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> spread = propagate(lambda X: X[:, 0] + X[:, 1], problem)
+    >>> float(spread.probability(above=1.8)["estimate"].round(3))
+    0.02
+    """
     if n_samples is not None:
         require_count("n_samples", n_samples, 16)
     subject = examine(model, problem, times=times, of=of, joint=True)
@@ -260,6 +303,7 @@ def propagate(
     warn_if_law_outside(subject)
     if problem is None and (dependence := describe_dependence(subject)):
         warn(
-            f"The inputs are taken as independent, but the training data {dependence}. Pass them as `problem` to keep that."
+            f"The inputs are taken as independent, but the training data {dependence}. Pass them "
+            "as `problem` to keep that."
         )
     return result

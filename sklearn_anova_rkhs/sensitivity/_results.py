@@ -11,13 +11,14 @@ from SALib.util import ResultDict
 
 from .._data.responses import Responses
 from .._utils.options import require_choice
+from .._utils.tabular import Tabular
 from ._variances import WEIGHTS, Table, Variances
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class SensitivityResult(ResultDict):
+class SensitivityResult(Tabular, ResultDict):
     """Arrays with a row for each input. Only those are keys, as SALib plots every key."""
 
     responses: Responses
@@ -54,15 +55,6 @@ class SensitivityResult(ResultDict):
             table if self.scale == "original" else table.rename_axis(columns=f"{self.scale} scale")
         )
 
-    def __repr__(self) -> str:
-        return repr(self.to_df())
-
-    def _repr_html_(self) -> str | None:
-        return self.to_df()._repr_html_()
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:  # IPython would print a dictionary
-        printer.text(repr(self))
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -95,7 +87,7 @@ class VarianceResult(SensitivityResult):
                 error.cv_r2,
                 error.noise / np.where(whole > 0, whole, np.nan),
             )
-            # A model that found nothing in runs that vary gives no input any share, and no certainty.
+            # A model that found nothing in runs that vary gives no share, and no certainty.
             nothing = (self.variance == 0) & (error.run_variance > 0) & (error.known > 0)
             found = {
                 key: np.where(nothing, float(key.endswith("_conf")), values)
@@ -141,6 +133,8 @@ class SobolResult(VarianceResult):
     ----------
     times : pandas.Index or None
     output_names : list of str
+    edges : pandas.Index or None
+        For windows of time, the bounds between them.
     variance : ndarray of `shape`
         The variance of the mean response, which the indices divide among the inputs.
     noise_share : ndarray of `shape`
@@ -152,6 +146,17 @@ class SobolResult(VarianceResult):
         Where the inputs' law came from.
     scale : str
         "original", or the transform on whose scale the indices are.
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.sensitivity import sobol_indices
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> result = sobol_indices(lambda X: X[:, 0] * X[:, 1], problem)
+    >>> result.to_df()[["S1", "ST"]].round(2)
+             S1    ST
+    input
+    a      0.43  0.57
+    b      0.43  0.57
     """
 
     def __init__(

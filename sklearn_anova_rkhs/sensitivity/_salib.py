@@ -14,7 +14,7 @@ from .._data.responses import name_outputs
 from .._data.salib_problems import is_salib
 from .._utils.messages import listed
 from .._utils.options import read_levels
-from .._utils.typing import Problem, Seed
+from .._utils.typing import Problem, Regressor, Seed
 from ..model_selection._metamodel_cv import MetamodelCV
 from ._prcc import PRCCResult, group_prcc, prcc
 from ._results import SobolResult
@@ -26,7 +26,7 @@ def analyze_metamodel(
     X: ArrayLike,
     Y: ArrayLike,
     *,
-    estimator: Any = None,
+    estimator: Regressor | None = None,
     calc_second_order: bool = True,
     conf_level: float = 0.95,
     print_to_console: bool = False,
@@ -45,13 +45,27 @@ def analyze_metamodel(
     Y : array-like of shape (runs,) or (runs, outputs)
     estimator : regressor, Pipeline or search, optional
         A clone of it is fitted. The default is `MetamodelCV`.
+    calc_second_order : bool, default=True
+    conf_level : float, default=0.95
+    print_to_console : bool, default=False
+    seed : int, Generator, RandomState or None, default=0
+        These four are as in SALib.
     **options
-        For `sobol_indices`.
+        For `sobol_indices`. SALib's options for its bootstrap and its workers are ignored.
 
     Returns
     -------
     SobolResult
         With the fitted metamodel as its attribute `model`.
+
+    Examples
+    --------
+    >>> from SALib import ProblemSpec
+    >>> from sklearn_anova_rkhs.sensitivity import analyze_metamodel
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> spec = ProblemSpec(problem).sample_latin(40, seed=1).evaluate(lambda X: X @ [2, -1])
+    >>> spec.analyze(analyze_metamodel).analysis["ST"].round(2)
+    array([0.8, 0.2])
     """
     model = MetamodelCV(problem=_plain(problem)) if estimator is None else clone(estimator)
     options = {"second_order": calc_second_order, "random_state": seed, **_own_options(options)}
@@ -82,10 +96,23 @@ def analyze_prcc(
         combination of its members' ranks, with the sign of their summed effect.
     X : array-like of shape (runs, inputs)
     Y : array-like of shape (runs,) or (runs, outputs)
+    conf_level : float, default=0.95
+    print_to_console : bool, default=False
+    **options
+        SALib's options for its bootstrap and its workers, which are ignored.
 
     Returns
     -------
     PRCCResult
+
+    Examples
+    --------
+    >>> from SALib import ProblemSpec
+    >>> from sklearn_anova_rkhs.sensitivity import analyze_prcc
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> spec = ProblemSpec(problem).sample_latin(40, seed=1).evaluate(lambda X: X @ [2, -1])
+    >>> spec.analyze(analyze_prcc).analysis["PRCC"].round()
+    array([ 1., -1.])
     """
     if unknown := _own_options(options, "seed", "calc_second_order"):
         raise TypeError(f"analyze_prcc takes no option {listed(unknown)}.")

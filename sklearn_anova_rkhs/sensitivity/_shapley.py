@@ -36,7 +36,18 @@ _BLOCK_VALUES = 2_000_000
 
 
 class ShapleyResult(VarianceResult):
-    """DOC"""
+    """Shapley effects, as `shapley_effects` returns them.
+
+    The keys are "names", "Shapley" and "Shapley_conf", the half-width of its 95% interval. Their
+    shapes, and the attributes, are those of a `SobolResult`'s "S1".
+
+    Examples
+    --------
+    >>> from sklearn_anova_rkhs.sensitivity import shapley_effects
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> shapley_effects(lambda X: X[:, 0] * X[:, 1], problem)["Shapley"].round(1)
+    array([0.5, 0.5])
+    """
 
 
 def shapley_effects(
@@ -48,7 +59,49 @@ def shapley_effects(
     n_samples: int = 65_536,
     random_state: Seed = 0,
 ) -> ShapleyResult:
-    """DOC"""
+    """Each input's share of the variance, with a 95% interval. The inputs may be dependent.
+
+    The shares sum to 1. Dependence is read from draws, through a mixture of normal copulas.
+
+    Parameters
+    ----------
+    model : fitted regressor, Pipeline or search, or function
+        A function takes a table or array of shape (n_rows, n_inputs), and returns one of shape
+        (n_rows,), (n_rows, k) or (n_rows, n_times, n_outputs).
+    problem : mapping or table of shape (n_draws, n_inputs), optional
+        The inputs' law, as in `sobol_indices`, or draws from a joint law such as a posterior.
+        By default the law of the fit, or its runs if their inputs depend on one another.
+    times : array of shape (n_times,), optional
+        For a metamodel of curves, the times to analyse, by default those of the fit. For another
+        model, the labels of its columns.
+    of : function or mapping of named functions, optional
+        Each takes one curve and gives one number, as ``np.max`` does. They are analysed in place of
+        the curves.
+    n_samples : int, default=65536
+        The number of paths. Each evaluates the model n_inputs + 1 times.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sample.
+
+    Returns
+    -------
+    ShapleyResult
+
+    References
+    ----------
+    Owen (2014), "Sobol' indices and Shapley value".
+
+    Goda (2021), "A simple algorithm for global sensitivity analysis with Shapley effects".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import shapley_effects
+    >>> import pandas as pd
+    >>> draws = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 2000)
+    >>> draws = pd.DataFrame(draws, columns=["a", "b"])
+    >>> shapley_effects(lambda X: X["a"], draws)["Shapley"].round(1)
+    array([0.6, 0.4])
+    """
     require_count("n_samples", n_samples, 16)
     subject = examine(model, problem, times=times, of=of, original_scale=False, joint=True)
     if (
@@ -103,7 +156,8 @@ def _shapley_variances(
         misfit = np.maximum(np.abs(values.var(axis=0) / variance - 1) - chance, 0).max(initial=0)
         if misfit > 0.15:
             warn(
-                f"The draws' dependence could not be reproduced: the variance is off by {misfit:.0%} or more. The effects are rough."
+                "The draws' dependence could not be reproduced: the variance is off by "
+                f"{misfit:.0%} or more. The effects are rough."
             )
     carrying = carrying_count(values - values.mean(axis=0)) * max(n_samples / len(values), 1)
     return Variances(_as_table(found, subject), carrying)
@@ -157,7 +211,7 @@ def _batch(
 
 
 def _between_sobol_indices(variances: Variances, subject: Subject, seed: int) -> Variances:
-    """With independent inputs an effect lies from S1 to the middle of S1 and ST, and they sum to 1."""
+    """With independent inputs, effects lie from S1 to (S1 + ST) / 2, and sum to 1."""
     sobol = sobol_variances(subject, "auto", False, 8192, seed, 0)[0].indices()
     low, high = np.nan_to_num(sobol["S1"]), np.nan_to_num(sobol["S1"] + sobol["ST"]) / 2
     total, effects = variances.total, variances.found["Shapley"]

@@ -38,33 +38,54 @@ def sobol_indices(
 ) -> SobolResult:
     """First-order, second-order and total Sobol' indices, with 95% intervals.
 
+    For this package's estimators the intervals count the model's own error. For any other model
+    they are the sampling error alone.
+
     Parameters
     ----------
     model : fitted regressor, Pipeline or search, or function
-        A function takes an array of shape (rows, inputs), and returns one of shape (rows,),
-        (rows, k) or (rows, times, outputs), or a DataFrame.
-    problem : dict, optional
-        A SALib problem: `names`, `bounds`, and optionally `dists` and `groups`, in the units of
-        the `X` that `model` takes. This package's estimators default to the law they were
-        fitted under; any other model needs a problem.
-    times : array-like of shape (times,), optional
-        For a `SpaceTimeGPRegressor`, the times to analyse, by default those of the fit. For
-        another model, the labels of its columns.
-    method : {"auto", "exact", "saltelli"}
-        "exact" integrates this package's estimators, alone or behind steps that act on each
-        column separately; its intervals come from the model's posterior. "saltelli" samples any
-        model; its intervals are the sampling error alone. "auto" is exact where possible.
-    second_order : bool
+        A function takes a table or array of shape (n_rows, n_inputs), and returns one of shape
+        (n_rows,), (n_rows, k) or (n_rows, n_times, n_outputs).
+    problem : mapping, optional
+        The inputs' law, in the units of the X that `model` takes: a SALib problem, or SciPy
+        distributions and lists by name. This package's estimators default to the law that they were
+        fitted under; any other model needs one.
+    times : array of shape (n_times,), optional
+        For a metamodel of curves, the times to analyse, by default those of the fit. For another
+        model, the labels of its columns.
+    of : function or mapping of named functions, optional
+        Each takes one curve and gives one number, as ``np.max`` does. They are analysed in place of
+        the curves.
+    method : {"auto", "exact", "saltelli"}, default="auto"
+        "exact" integrates a sum of products: either estimator without alignment, alone or behind
+        steps that act on each column separately. "saltelli" samples any model. "auto" is exact
+        where possible.
+    second_order : bool, default=True
         Whether to give "S2". It doubles the cost of sampling.
-    n_samples : int
+    n_samples : int, default=8192
         The least number N of base points for "saltelli", which evaluates the model
-        N (2 inputs + 2) times.
-    random_state : int, Generator, RandomState or None
-        Seeds the posterior draws or the sample.
+        N (2 n_inputs + 2) times.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the sample.
 
     Returns
     -------
     SobolResult
+
+    References
+    ----------
+    Saltelli et al. (2010), Computer Physics Communications 181, for the sampling method.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs import AnovaRKHSRegressor
+    >>> from sklearn_anova_rkhs.sensitivity import sobol_indices
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> model = AnovaRKHSRegressor().fit(X, 2 * X[:, 0] + X[:, 1])
+    >>> problem = {"names": ["a", "b"], "bounds": [[0, 1], [0, 1]]}
+    >>> sobol_indices(model, problem)["ST"].round(2)
+    array([0.8, 0.2])
     """
     require_choice("method", method, ("auto", "exact", "saltelli"))
     require_count("n_samples", n_samples, 16)
@@ -120,13 +141,15 @@ def sobol_variances(
             ]
     if method == "exact":
         raise ValueError(
-            "method='exact' needs a sum of products: an AnovaRKHSRegressor or a SpaceTimeGPRegressor "
+            "method='exact' needs a sum of products: an AnovaRKHSRegressor or a "
+            "SpaceTimeGPRegressor "
             "without alignment, alone or behind steps that act on each column separately, and no "
             "`of`. Use method='saltelli'."
         )
     if n_samples * len(subject.law.names) > MOST_SAMPLE_VALUES:
         raise ValueError(
-            f"n_samples times the number of inputs is past the limit of {MOST_SAMPLE_VALUES:,}. Lower n_samples."
+            f"n_samples times the number of inputs is past the limit of {MOST_SAMPLE_VALUES:,}. "
+            "Lower n_samples."
         )
 
     def sampled(refit: int | None, count: int, pairs: bool) -> Variances:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,26 @@ from sklearn.base import clone
 
 from .._data.categories import encode_inputs
 from .._data.design_points import distinct_rows, merge_replicates
-from .._data.responses import read_responses
+from .._data.responses import Responses, read_responses
 from .._data.tables import as_pandas, as_table
 from .._study.pipelines import unwrap
 from .._study.subject import examine
-from .._utils.typing import Floats, Ints, Problem
+from .._utils.tabular import Tabular
+from .._utils.typing import Floats, Ints, Problem, Regressor
 from ..gp import SpaceTimeGPRegressor
 from ._agreement import AgreementResult, trend_agreement
 from ._prcc import PRCCResult, prcc
-from ._results import SobolResult
+from ._results import SensitivityResult, SobolResult
 from ._sobol import sobol_indices
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Windows: TypeAlias = int | Sequence[tuple[Any, Any]]
 
 
-@dataclass(frozen=True)
-class Stage:
+@dataclass(frozen=True, repr=False)
+class Stage(Tabular):
     """The analysis of one set of windows. In its results, a window's time is its mean time.
 
     Attributes
@@ -42,6 +46,17 @@ class Stage:
         What the model was fitted to.
     names : list of str
         The name of each input.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import multiresolution_sobol
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> study = multiresolution_sobol(X, Y, times=days, zoom=1, fine_windows=2)
+    >>> study.coarse.sobol["ST"].shape
+    (2, 3)
     """
 
     windows: list[tuple[Any, Any]]
@@ -50,6 +65,10 @@ class Stage:
     X: Any
     means: pd.DataFrame
     names: list[str]
+
+    def to_df(self) -> pd.DataFrame:
+        """The table of `sobol`."""
+        return self.sobol.to_df()
 
     @property
     def prcc(self) -> PRCCResult:
@@ -71,13 +90,57 @@ class Stage:
         return trend_agreement(self.sobol, self.prcc)
 
 
-@dataclass(frozen=True)
-class MultiresolutionResult:
-    """The `coarse` stage, and the `fine` one inside the coarse window at position `zoom`."""
+@dataclass(frozen=True, repr=False)
+class MultiresolutionResult(Tabular):
+    """Both stages, as `multiresolution_sobol` returns them.
+
+    Attributes
+    ----------
+    coarse, fine : Stage
+    zoom : int
+        The position of the coarse window that the fine ones divide.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import multiresolution_sobol
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> study = multiresolution_sobol(X, Y, times=days, zoom=1, fine_windows=2)
+    >>> study.sobol.times.tolist()
+    [1.5, 4.5, 6.5, 9.5]
+    """
 
     coarse: Stage
     fine: Stage
     zoom: int
+
+    @property
+    def sobol(self) -> SensitivityResult:
+        """The indices of both stages on one axis of time, the fine windows in place of theirs."""
+        coarse, fine, at = self.coarse.sobol, self.fine.sobol, self.zoom
+
+        def spliced(outer: Any, inner: Any) -> pd.Index:
+            return outer[:at].append([inner, outer[at + 1 :]])
+
+        result = SensitivityResult(names=coarse["names"])
+        for key in ("S1", "S1_conf", "ST", "ST_conf"):
+            result[key] = np.hstack([coarse[key][:, :at], fine[key], coarse[key][:, at + 1 :]])
+        times = spliced(coarse.times, fine.times)
+        result.responses = Responses(result["ST"].shape[1:], times, coarse.output_names)
+        outer, inner = cast(pd.Index, coarse.edges), cast(pd.Index, fine.edges)
+        result.edges = spliced(outer, outer[at : at + 1].append(inner[1:-1]))
+        result.scale = coarse.scale
+        return result
+
+    def to_df(self) -> pd.DataFrame:
+        """The table of `sobol`."""
+        return self.sobol.to_df()
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw one heatmap of both stages. `options` go to `SensitivityDisplay.plot`."""
+        return self.sobol.plot(ax, **{"kind": "heatmap", **options})
 
 
 def multiresolution_sobol(
@@ -88,8 +151,8 @@ def multiresolution_sobol(
     windows: Windows = 3,
     zoom: int | None = None,
     fine_windows: Windows = 10,
-    times: Any = None,
-    estimator: Any = None,
+    times: ArrayLike | None = None,
+    estimator: Regressor | None = None,
 ) -> MultiresolutionResult:
     """Sobol' indices of each run's mean over coarse windows, then over fine ones inside one.
 
@@ -99,8 +162,8 @@ def multiresolution_sobol(
         Rows with equal inputs are replicates.
     Y : array-like of shape (runs, times) or (runs, times, outputs)
         Or a DataFrame whose columns are times or (output, time) pairs. No cell may be missing.
-    problem : dict, optional
-        A SALib problem. The default law is the design's own, which for an orthogonal array is
+    problem : mapping, optional
+        The inputs' law. The default is the design's own, which for an orthogonal array is
         its few levels and not the range between them.
     windows, fine_windows : int or sequence of (first, last)
         A number of windows with equal numbers of times, or each window's times, ends included.
@@ -116,6 +179,21 @@ def multiresolution_sobol(
     Returns
     -------
     MultiresolutionResult
+
+    References
+    ----------
+    Chen et al. (2019), doi:10.3389/fams.2019.00004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_anova_rkhs.sensitivity import multiresolution_sobol
+    >>> X = np.random.default_rng(0).random((40, 2))
+    >>> days = np.arange(12)
+    >>> Y = (1 + X[:, :1]) * np.exp(-0.2 * X[:, 1:] * days)
+    >>> study = multiresolution_sobol(X, Y, times=days, zoom=1, fine_windows=2)
+    >>> study.fine.windows
+    [(4, 5), (6, 7)]
     """
     estimator = SpaceTimeGPRegressor() if estimator is None else clone(estimator)
     if getattr(estimator, "times", None) is not None:  # those of Y, and not of its windows

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_anova_rkhs import AnovaRKHSRegressor
+from sklearn_anova_rkhs import AnovaRKHSRegressor, anova_rkhs_path
 from sklearn_anova_rkhs.plotting import EffectsDisplay, LassoPathDisplay
 
 from .functions import design, noisy_sample
@@ -49,3 +49,14 @@ def test_effects_are_the_functions_own_terms():
         EffectsDisplay.from_estimator(model)
     with pytest.raises(ValueError, match="no input 'rate'"):
         EffectsDisplay.from_estimator(model, ["rate"], output=0)
+
+
+def test_norms_and_relative_loss_are_in_the_outputs_own_units():
+    X, y = noisy_sample()
+    plain, moved = (anova_rkhs_path(X, own, [0.1, 0.01]) for own in (y, 10 * y + 1e4))
+    assert_allclose(moved.norms, 10 * plain.norms, rtol=1e-2, atol=1e-3)
+    # So far from 0, the norm of y is that of its mean.
+    expected = np.sqrt(moved.held_out_loss) * 10 * y.std() / (1e4 + 10 * y.mean())
+    assert_allclose(moved.relative_loss, expected, rtol=5e-3)
+    display = LassoPathDisplay(moved).plot(kind="norms")
+    assert_allclose(display.loss_line_.get_ydata(), moved.relative_loss)

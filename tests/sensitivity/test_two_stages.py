@@ -119,3 +119,15 @@ def test_agreement_needs_matching_results(results):
         trend_agreement(sobol, prcc(runs, shifting(runs, sobol.times), times=sobol.times * 2))
     with pytest.raises(ValueError, match="same inputs"):
         trend_agreement(sobol, prcc(pd.DataFrame(runs, columns=["u", "v"]), runs))
+
+
+def test_one_heatmap_holds_the_fine_windows_in_place_of_their_coarse_one():
+    windows = [(1, 10), (11, 50), (51, 60)]
+    study = multiresolution_sobol(
+        X, CURVES, PROBLEM, times=STEPS, windows=windows, zoom=1, fine_windows=2
+    )
+    (mesh,) = study.plot(Figure().subplots(), index="S1").collections
+    assert_allclose(mesh.get_coordinates()[0, :, 0], [1, 10.5, 30.5, 50.5, 60])
+    truth = true_index([(1, 10), (11, 30), (31, 50), (51, 60)])
+    assert_allclose(mesh.get_array()[0], truth, atol=0.01)
+    assert "ST_conf" in repr(study)

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ..._core.kernels import STATIONARY_KERNELS, gram
+from ..._core.kernels import StationaryKernel, gram
 from ..._data.laws import InputLaw
 from ..._data.scales import InputScale
 from ..._utils.typing import Floats, Ints
 from .tables import Grid
 
-KERNELS = (*STATIONARY_KERNELS, "brownian", "linear", "polynomial")
+Kernel: TypeAlias = Literal[StationaryKernel, "brownian", "linear", "polynomial"]
+KERNELS = get_args(Kernel)
 
 # The families of factors. A named kernel has only its eigenfunctions.
 N_FAMILIES = 5
@@ -47,7 +49,7 @@ def empty_basis(scale: InputScale) -> Basis:
 
 
 def level_basis(scale: InputScale, law: InputLaw, n_levels: int, with_shape: bool) -> Basis:
-    """A centred indicator for each level of a category, all alike so that their order is nothing."""
+    """A centred indicator for each level of a category, all alike so that none is first."""
     grid = Grid(scale, -0.25, 1.25)
     level = np.rint(grid.knots * (n_levels - 1)).clip(0, n_levels - 1)
     table = np.sqrt(n_levels) * (level[:, None] == np.arange(-with_shape, n_levels))

@@ -8,6 +8,7 @@ coefficients there, ||f_p||_n is ||x_p||, and each penalty is ||D x_p|| for a di
 
 import warnings
 from functools import cached_property
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import linalg, sparse
@@ -17,7 +18,8 @@ from ..._utils.compile import compiled
 from ..._utils.typing import Floats, Ints
 from .._basis.rows import NormalEquations
 
-PENALTIES = ("rkhs", "coef", "empirical")
+Penalty: TypeAlias = Literal["rkhs", "coef", "empirical"]
+PENALTIES = get_args(Penalty)
 _SMALLEST_EIGENVALUE = 1e-11
 _RIDGE = 1e-10
 _EPOCHS_PER_ROUND = 30
@@ -70,6 +72,9 @@ class GroupLasso:
     def norms(self, x: Floats) -> Floats:
         return np.sqrt(np.bincount(self._group, x**2, len(self._bounds) - 1))
 
+    def penalties(self, x: Floats) -> Floats:
+        return self.norms(self._weights * x)
+
     def balancing_mus(self, coef: Floats) -> Floats:
         """For each group, the mu that balances the pull of the residual that `coef` leaves."""
         match = (self._equations.cross - self._equations.gram @ coef) / self._equations.n_rows
@@ -105,7 +110,7 @@ class GroupLasso:
         if mu == 0 and gamma == 0:
             return self._least_ridge()
         with np.errstate(divide="ignore", invalid="ignore"):
-            ridge = mu * self._weights**2 / self.norms(self._weights * x)[self._group]
+            ridge = mu * self._weights**2 / self.penalties(x)[self._group]
             ridge += gamma / self.norms(x)[self._group]
         return np.where(self._group == 0, 0, np.nan_to_num(ridge / 2, nan=1e300)) + _RIDGE
 
@@ -125,7 +130,7 @@ class GroupLasso:
         return False
 
     def _objective(self, x: Floats, mu: float, gamma: float) -> float:
-        penalties = mu * self.norms(self._weights * x) + gamma * self.norms(x)
+        penalties = mu * self.penalties(x) + gamma * self.norms(x)
         return x @ (self.gram @ x - 2 * self._cross) + penalties[1:].sum()
 
     def _newton_step(self, x: Floats, mu: float, gamma: float) -> None:

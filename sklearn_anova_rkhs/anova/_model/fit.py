@@ -58,7 +58,7 @@ class AnovaLearner:
         return replace(fitted, offset=offset, scale=scale).without_unused_factors()
 
     def standard_rows(self, runs: Runs) -> tuple[Rows, float, float]:
-        """The replicate means in a seeded order, with no factors yet; and y's mean and deviation."""
+        """The replicate means in a seeded order, without factors; y's mean and deviation."""
         cells = summarise(runs)
         order = check_random_state(self.seed).permutation(len(cells.ids))
         y, weights = cells.mean[order, 0], cells.counts[order, 0]

@@ -30,7 +30,7 @@ class Registration:
 
 
 def register(times: Floats, table: Floats, seen: Bools, n_rounds: int) -> Registration:
-    """Search a grid against the most typical curve, then refine the warps and the template in turn."""
+    """Search a grid against the most typical curve, then refine warps and template in turn."""
     activity = np.diff(table, axis=1) ** 2 + 1e-300
     middles = activity @ (times[1:] + times[:-1]) / 2 / activity.sum(axis=1)
     spreads = np.sqrt(
@@ -120,7 +120,7 @@ def on_own_time(
 def _best_on_grid(
     times: Floats, table: Floats, knots: Floats, template: Floats, zero: float
 ) -> Floats:
-    """The (2, n) centre and log width whose copy of the template correlates best with each curve."""
+    """The (2, n) centre and log width at which the template best matches each curve."""
     centres, widths = (
         grid.ravel() for grid in np.meshgrid(np.linspace(-0.1, 1.1, _N_SHIFTS), _STRETCHES)
     )

@@ -131,7 +131,7 @@ def may_align(cells: Cells, plain_error: float) -> bool:
 def fit_aligned(
     cells: Cells, weights: Floats, settings: ComponentSettings
 ) -> tuple[AlignedSurface, Floats]:
-    """Also returns each point's errors when it is left out, with the kernels and the template held."""
+    """Also returns each point's errors when left out, with kernels and template held."""
     U, grid, seen = cells.points, cells.times, cells.seen
     times, table = (grid - grid[0]) / np.ptp(grid), fill_gaps(cells.mean, grid)
     found = register(times, table, seen, 4)
