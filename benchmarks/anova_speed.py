@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from benchmarks.functions import CASES, g_function, ishigami, robot_arm
 from benchmarks.measure import measure, print_table
-from benchmarks.metamodels.methods import anova_rkhs, kriging
+from benchmarks.metamodels.methods import OURS, kriging
 from benchmarks.metamodels.scoring import index_error
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 
@@ -14,7 +14,7 @@ BY_NAME = {case.name: case for case in CASES}
 
 def against_kriging() -> None:
     methods = {
-        "AnovaRKHS": anova_rkhs,
+        "ANOVA": OURS["ANOVA"],
         "pylibkriging, Matérn 3/2": lambda X, y, case: kriging(X, y, case, ("matern3_2",)),
     }
     rows = []

@@ -87,6 +87,12 @@ def queue(X):
     return load / (1 - load) * (0.5 + X[:, 2] ** 2)
 
 
+def resonance(X):
+    """The amplitude of a forced oscillator."""
+    frequency, damping = 0.3 + 0.7 * X[:, 0], 0.05 + 0.4 * X[:, 1]
+    return (1 + X[:, 2]) / np.hypot(1 - frequency**2, 2 * damping * frequency)
+
+
 def payoff(X):
     return np.maximum(X[:, 0] + X[:, 1] - 1, 0) + np.abs(X[:, 2] - 0.4) * X[:, 3]
 
@@ -109,6 +115,7 @@ FAMILIES = [
     Family("threshold", f.threshold, 5, 100),
     Family("ratio", f.ratio, 3, 50),
     Family("ratio", f.ratio, 3, 200),
+    Family("queue", queue, 3, 80),
     Family("eight decades", decades, 4, 100),
     Family("Friedman", f.friedman, 10, 120, 0.2),
     Family("borehole", f.borehole, 8, 100, 0.3),
@@ -120,7 +127,7 @@ FAMILIES = [
     Family("beam", beam, 5, 60, held_out=True),
     Family("dose response", dose_response, 5, 100, held_out=True),
     Family("dose response", dose_response, 5, 40, 0.3, "replicates", held_out=True),
-    Family("queue", queue, 3, 80, held_out=True),
+    Family("resonance", resonance, 3, 90, held_out=True),
     Family("payoff", payoff, 4, 120, held_out=True),
     Family("payoff", payoff, 6, 200, 0.5, held_out=True),
     Family("sparse", sparse, 40, 80, 0.05, held_out=True),

@@ -4,12 +4,15 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.functions import Case
+from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs._utils.typing import Floats
+from sklearn_anova_rkhs.sensitivity import sobol_indices
 
 _MOST_CHAOS_TERMS = 1000
 
@@ -20,14 +23,11 @@ class Fitted:
     indices: Callable[[], Floats] | None = None  # (2, inputs): first-order and total, if exact
 
 
-def anova_rkhs(X: Floats, y: Floats, case: Case) -> Fitted:
-    from sklearn_anova_rkhs import AnovaRKHSRegressor
-    from sklearn_anova_rkhs.sensitivity import sobol_indices
-
-    model = AnovaRKHSRegressor(problem=case.problem).fit(X, y)
+def metamodel(kind: type, X: Floats, y: Floats, case: Case) -> Fitted:
+    model = kind(problem=case.problem).fit(X, y)
 
     def indices() -> Floats:
-        result = sobol_indices(model)
+        result = sobol_indices(model, second_order=False)
         return np.array([result["S1"], result["ST"]])
 
     return Fitted(model.predict, indices)
@@ -127,9 +127,12 @@ def hdmr(X: Floats, y: Floats, case: Case) -> Fitted | None:
     return Fitted(predict)
 
 
-OURS = "AnovaRKHS"
-METHODS = {
-    OURS: anova_rkhs,
+OURS = {
+    "MetamodelCV": partial(metamodel, MetamodelCV),
+    "ANOVA": partial(metamodel, AnovaRKHSRegressor),
+    "GP": partial(metamodel, SpaceTimeGPRegressor),
+}
+METHODS = OURS | {
     "OpenTURNS": sparse_chaos,
     "pylibkriging": kriging,
     "scikit-learn GP": gaussian_process,

@@ -40,9 +40,11 @@ class InputLaw:
         return self.nodes[np.minimum(found, len(self.nodes) - 1)]
 
     def ppf(self, levels: Floats) -> Floats:
-        """Quantiles with the gaps between the nodes filled in."""
+        """Quantiles with the gaps filled in, through knots too few to follow chance clumps."""
         middles = np.cumsum(self.weights) - self.weights / 2
-        return np.interp(middles[0] + levels * (middles[-1] - middles[0]), middles, self.nodes)
+        knots = (1 - np.cos(np.linspace(0, np.pi, round(len(self.nodes) ** 0.5 / 2) + 2))) / 2
+        values = np.interp(middles[0] + knots * np.ptp(middles), middles, self.nodes)
+        return np.interp(levels, knots, values)
 
     def filled(self) -> "InputLaw":
         """The data's law as one over their range, unless its values are whole numbers."""

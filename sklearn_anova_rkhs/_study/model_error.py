@@ -13,6 +13,8 @@ from .._utils.interpolation import linear_at_times
 from .._utils.typing import Floats
 from .subject import Subject
 
+_N_SAMPLES, _MOST_TIMES = 2048, 32
+
 
 @dataclass(frozen=True)
 class ModelError:
@@ -26,6 +28,7 @@ class ModelError:
     noise: Floats  # of one run; NaN where summaries or other steps hide it
     run_square: Floats  # mean square error in held-out runs
     run_variance: Floats  # of the runs about their mean
+    overshoot: Floats  # see `_overshoot`
     known: Floats  # 0 at times that an output's runs do not reach
 
     @property
@@ -52,7 +55,8 @@ def model_error(subject: Subject) -> ModelError | None:
         return None
     posterior.refit(posterior.outputs)
     times, shape = subject.grid, subject.responses.shape
-    by_output = [_at_times(output, times) for output in posterior.outputs]
+    sample = subject.received(subject.law.sample(_N_SAMPLES, np.random.default_rng(0)))
+    by_output = [_at_times(output, times, sample) for output in posterior.outputs]
     own = ModelError(
         **{
             name: np.stack([vars(one)[name] for one in by_output], axis=1)
@@ -86,6 +90,9 @@ def model_error(subject: Subject) -> ModelError | None:
         noise=np.nan * ones,
         run_square=square,
         run_variance=observed.var(axis=0),
+        overshoot=observed.var(axis=0)
+        * typical.overshoot
+        / np.maximum(typical.run_variance, 1e-300),
         known=own.known.reshape(shape) if subject.is_direct else ones,
     )
 
@@ -97,7 +104,7 @@ def carrying_count(deviations: Floats) -> Floats:
     return np.maximum(squares.sum(axis=0) ** 2 / np.maximum(np.sum(squares**2, axis=0), 1), 1)
 
 
-def _at_times(output: FittedOutput, times: Floats) -> ModelError:
+def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError:
     cells, held, errors, grid = output.cells, output.held_out, output.errors, output.runs.times
     square = time_average(held.errors**2, held.cells.seen) if len(held.fold) else np.nan * grid
     noise = errors.pooled_noise.copy()
@@ -125,7 +132,23 @@ def _at_times(output: FittedOutput, times: Floats) -> ModelError:
     beyond = np.abs(times - np.clip(times, grid[0], grid[-1])) > np.ptp(grid) / 20
     found = linear_at_times(grid, np.array(curves), times)
     found[[0, 1, 5, 6, 7]] *= output.constants.varies(times)
-    return ModelError(*found, np.where(beyond, 0.0, 1.0))  # type: ignore[call-arg]
+    return ModelError(*found, _overshoot(output, times, sample), np.where(beyond, 0.0, 1.0))  # type: ignore[call-arg]
+
+
+def _overshoot(output: FittedOutput, times: Floats, sample: Floats) -> Floats:
+    """The covariance of the mean response with its error, where it passes all the runs' values.
+
+    No fold tests such a corner, and its errors share one sign, so they do not average out.
+    """
+    some = np.unique(times)
+    some = some[np.unique(np.linspace(0, len(some) - 1, _MOST_TIMES).astype(np.int64))]
+    points = output.cells.points[: 4 * _N_SAMPLES]
+    seen, values = (Query(X, some).evaluate(output.mean) for X in (points, sample))
+    past = np.array([values > seen.max(axis=0), values < seen.min(axis=0)])
+    if not (rows := past.any(axis=(0, 2))).any():
+        return np.zeros(len(times))
+    products = (values - values.mean(axis=0))[rows] * np.sqrt(output.variance(sample[rows], some))
+    return np.interp(times, some, np.hypot(*np.sum(products * past[:, rows], axis=1)) / len(sample))
 
 
 def _errors_at(output: FittedOutput, fold: Fold, times: Floats) -> Floats:

@@ -3,8 +3,8 @@
 A share S of a variance V, from a model with a held-out square error H at n design points, has the
 sampling variance 4 S (1 - S) H / (n V): the error's projection on the index's influence function.
 The refits' distance from the estimate stands in where it is larger, as when few runs carry the
-variance. To that come the unexplained share, which may belong to any input, and the stretches of an
-input that the design does not show.
+variance. To that come the unexplained share, which may belong to any input, the corners where the
+response passes all the runs, and the stretches of an input that the design does not show.
 """
 
 from collections.abc import Sequence
@@ -106,11 +106,12 @@ class Variances:
         chance = np.nan_to_num(error.square, nan=np.inf) * credit / total / error.n_points
         chance, unresolved = np.minimum(chance, 1), np.nan_to_num(error.unresolved) * credit
         squares = 4 * share * (1 - share) * chance
+        corners = share * (1 - share) * (error.overshoot / total) ** 2
         if refits is not None:
             # Where a run or two carry the variance, one refit holds all the news: the jackknife.
             jackknife = 1 + 3 * np.minimum(_FEW_RUNS / np.maximum(error.dof, 1), 1) ** 2
             squares = np.maximum(squares, credit * jackknife * _distance(refits))
-        squares += (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
+        squares += corners + (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
         student = stdtrit(np.maximum(error.dof, 1), 0.975)
         squares = (student * np.sqrt(squares) + ndtri(0.975) ** 2 * chance) ** 2
