@@ -7,17 +7,18 @@ times are those of a new installation. A family yields calls, and is sent each c
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from importlib.resources import files
 from multiprocessing import get_context
 
 import numpy as np
 
 from benchmarks.measure import measure, print_table
+from benchmarks.space_time import data
 
 SCALES = {"small": 0.1, "usual": 1, "ten times": 10}
 PROBLEM = {"num_vars": 8, "names": list("abcdefgh"), "bounds": [[0.0, 1.0]] * 8}
@@ -40,6 +41,13 @@ def drawn(artist):
     plt.close(figure)
 
 
+def validated(model):
+    """A copy with its folds fitted. The model itself would fit them only once."""
+    copy = pickle.loads(pickle.dumps(model))
+    assert len(copy.validation_)
+    return copy
+
+
 def anova(scale):
     """1,000 rows x 8 inputs; predictions at 10,000 rows"""
     from sklearn.model_selection import GridSearchCV
@@ -53,6 +61,7 @@ def anova(scale):
     y, new = Y[:, 1], curves(10_000 * scale, 1)[0]
     model = yield "fit", lambda: AnovaRKHSRegressor().fit(X, y)
     yield "predict", lambda: model.predict(new)
+    model = yield "validation_", lambda: validated(model)
     yield "predict, return_std", lambda: model.predict(new, return_std=True)
     yield "components", lambda: model.components(new)
     yield "as_function, row by row", lambda: list(map(model.as_function(), new))
@@ -87,7 +96,10 @@ def gp(scale):
     gaps = np.where(np.random.default_rng(0).random(Y.shape) < 0.4, np.nan, Y)
     yield "fit, 40% missing", lambda: SpaceTimeGPRegressor().fit(X, gaps)
     yield "predict", lambda: model.predict(new)
+    yield "as_function, row by row", lambda: list(map(model.as_function(), new))
+    model = yield "validation_", lambda: validated(model)
     yield "predict, return_std", lambda: model.predict(new, return_std=True)
+    yield "predict, return_cov at a tenth", lambda: model.predict(new[::10], return_cov=True)
     yield "predict_quantiles", lambda: model.predict_quantiles(new, [0.05, 0.95])
     yield "sample_y, 10 draws at a tenth", lambda: model.sample_y(new[::10], 10)
     yield "leave_one_out", model.leave_one_out
@@ -127,39 +139,52 @@ def sensitivity(scale):
     yield "ProblemSpec.evaluate", lambda: sampled.evaluate(spec.analysis.model.predict)
 
 
-def dfba(scale):
-    """10,000 queries; runs of 100 h; 100 cells; 200 runs; databases of 500 rows"""
-    from dfba_models import Community, FluxMap, Grid, GutModel, MichaelisMenten, Species
-    from sklearn_anova_rkhs import AnovaRKHSRegressor
+def choice(scale):
+    """200 runs x 8 inputs, and 30 times for curves; predictions at 10,000 rows"""
+    from sklearn_anova_rkhs import MetamodelCV, SpaceTimeGPRegressor
+    from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-    path = files("cobra") / "data" / "textbook.xml.gz"
-    flux_map = yield "FluxMap", lambda: FluxMap(path, uptakes=["EX_glc__D_e", "EX_o2_e"])
-    limits = 20 * np.random.default_rng(0).random((int(10_000 * scale), 2))
-    yield "FluxMap.predict", lambda: flux_map.predict(limits)
-    uptakes = {"glucose": MichaelisMenten("EX_glc__D_e", vmax=10, km=0.1)}
-    chemostat = Community(
-        [Species("ecoli", path, uptakes=uptakes)],
-        initial={"ecoli": 0.01},
-        dilution=0.2,
-        inflow={"glucose": 10},
-    )
-    run = yield "Community.simulate", lambda: chemostat.simulate(100 * scale)
-    yield "Run.plot", lambda: drawn(run.plot())
-    gut = yield "GutModel", GutModel
-    yield "GutModel.simulate", lambda: gut.simulate(100 * scale)
-    grid = Grid(int(100 * scale), 10.0, diffusion={"glucose": 0.05, "oxygen": 0.05})
-    field = yield "simulate_grid", lambda: gut.simulate_grid(grid, 100)
-    yield "GridRun.plot", lambda: drawn(field.plot("salmonella"))
-    starts = gut.random_starts(int(200 * scale))
-    yield "ensemble", lambda: gut.ensemble(starts)
-    rows = int(500 * scale)
-    database = yield "learning_database", lambda: gut.learning_database(int(30 * scale), rows)
-    fits = yield "fit_surrogates", lambda: gut.fit_surrogates(AnovaRKHSRegressor(), database)
-    yield "simulate, surrogates", lambda: gut.simulate(100 * scale, fluxes=fits)
-    yield "refine_surrogates", lambda: gut.refine_surrogates(fits, database, n_obs=rows // 5)
+    (X, Y), new = curves(200 * scale, 30), curves(10_000 * scale, 1)[0]
+    model = yield "fit", lambda: MetamodelCV().fit(X, np.exp(Y[:, -1]))
+    yield "predict", lambda: model.predict(new)
+    yield "predict, return_std", lambda: model.predict(new, return_std=True)
+    yield "as_function, row by row", lambda: list(map(model.as_function(), new))
+    yield "sobol_indices", lambda: sobol_indices(model, PROBLEM)
+    yield "fit, curves", lambda: MetamodelCV().fit(X, Y)
+    peaks = data.chromatogram(X, np.linspace(0, 1, 100))
+    aligned = yield "GP fit, aligned", lambda: SpaceTimeGPRegressor(align=True).fit(X, peaks)
+    yield "its predict, at a tenth", lambda: aligned.predict(new[::10])
+    aligned = yield "its validation_", lambda: validated(aligned)
+    yield "its sobol_indices", lambda: sobol_indices(aligned, PROBLEM)
 
 
-FAMILIES = {family.__name__: family for family in (anova, gp, sensitivity, dfba)}
+def study(scale):
+    """a GP of 100 runs x 8 inputs x 30 times, and one of its last time, with folds fitted"""
+    from sklearn_anova_rkhs import SpaceTimeGPRegressor
+    from sklearn_anova_rkhs.calibration import calibrate, history_match
+    from sklearn_anova_rkhs.design import initial_design, suggest
+    from sklearn_anova_rkhs.sensitivity import propagate, shapley_effects, sobol_indices
+
+    X, Y = curves(100 * scale + 1, 30)
+    gp, last = (SpaceTimeGPRegressor(problem=PROBLEM).fit(X[1:], y[1:]) for y in (Y, Y[:, -1]))
+    gp, last = validated(gp), validated(last)
+    yield "initial_design", lambda: initial_design(PROBLEM, len(X))
+    yield "suggest 4, accuracy of curves", lambda: suggest(gp, 4)
+    yield "suggest 4, minimum", lambda: suggest(last, 4, goal="minimum")
+    yield "suggest 4, threshold", lambda: suggest(last, 4, goal="threshold", threshold=2)
+    posterior = yield "calibrate", lambda: calibrate(gp, Y[0])
+    yield "its predict_quantiles", lambda: posterior.predict_quantiles([0.05, 0.95])
+    yield "its plot", lambda: drawn(posterior.plot())
+    left = yield "history_match", lambda: history_match(gp, Y[0], noise=0.02, discrepancy=0)
+    yield "its sample", lambda: left.sample(20)
+    yield "propagate, probability", lambda: propagate(last).probability(above=2)
+    yield "propagate, fan chart", lambda: drawn(propagate(gp).plot())
+    yield "shapley_effects", lambda: shapley_effects(last)
+    yield "shapley_effects, of draws", lambda: shapley_effects(last, posterior.draws)
+    yield "sobol_indices, of a peak", lambda: sobol_indices(gp, of=np.max)
+
+
+FAMILIES = {family.__name__: family for family in (anova, gp, choice, sensitivity, study)}
 
 
 def time_family(name, size):
@@ -187,7 +212,7 @@ def import_seconds(package):
 
 def main(names):
     os.environ.update(MPLBACKEND="Agg")
-    packages = ("sklearn_anova_rkhs", "sklearn_anova_rkhs.sensitivity", "dfba_models")
+    packages = ("sklearn_anova_rkhs", "sklearn_anova_rkhs.sensitivity")
     print_table("Imports", [{"package": name, "s": import_seconds(name)} for name in packages])
     for name in names:
         found = {}

@@ -64,6 +64,12 @@ class FittedOutput(Rebuilt):
         return list(filter(None, Parallel(1)(self.refit_tasks(self.folds.needed))))
 
     @cached_property
+    def later_refits(self) -> list[Refit]:
+        """Those of the folds that the errors do not need."""
+        later = self.folds.every[len(self.folds.needed) :]
+        return [one for fold in later if (one := refit(self.learner, self.fitted_runs, fold))]
+
+    @cached_property
     def held_out(self) -> HeldOut:
         return HeldOut.of(self.cells, self.refits, self.link)
 

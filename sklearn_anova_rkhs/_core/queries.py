@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from .._data.design_points import distinct_rows
+from .._utils.threads import for_each_block
 from .._utils.typing import Bools, Floats, Ints
 
 _BLOCK_VALUES = 500_000
@@ -31,8 +32,11 @@ class Query:
             if len(self.X) <= step:
                 return table(self.X, self.times)
             values = np.empty((len(self.X), len(self.times)))
-            for rows in gen_batches(len(self.X), step):
+
+            def fill(rows: slice) -> None:
                 values[rows] = table(self.X[rows], self.times)
+
+            for_each_block(fill, list(gen_batches(len(self.X), step)))
             return values
         points, design = distinct_rows(self.X)
         values = np.empty((len(self.X), 1))

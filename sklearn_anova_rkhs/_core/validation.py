@@ -4,12 +4,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import delayed
 
 from .._data.cells import time_average
 from .._data.training import TrainingData
+from .._utils.threads import blas_threads
 from .._utils.typing import Floats
-from .held_out import refit
 from .marginals import Marginals
 from .output import FittedOutput
 from .posterior import Posterior
@@ -58,9 +57,9 @@ def held_out_rows(posterior: Posterior, data: TrainingData) -> Floats:
     observed[data.kept] = data.values
     times = data.layout.times if data.row_times is None else data.row_times
     for k, output in enumerate(posterior.outputs):
-        later = output.folds.every[len(output.folds.needed) :]
-        tasks = [delayed(refit)(output.learner, output.fitted_runs, fold) for fold in later]
-        for one in output.refits + list(filter(None, posterior.workers.run(tasks))):
+        with blas_threads(many=posterior.workers.large):
+            refits = output.refits + output.later_refits
+        for one in refits:
             rows = np.isin(data.design, one.fold.test)
             paired = data.row_times is not None
             query = Query(data.points[data.design[rows]], times[rows] if paired else times, paired)

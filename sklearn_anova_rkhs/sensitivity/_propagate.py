@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_SAMPLES, _FEWEST_SAMPLES = 2**17, 2**11
-_MOST_VALUES = 4e6
+_MOST_VALUES = 1e6
 _N_CENTRES = 48
 _PRECISE = 0.01  # relative sampling error, past which a probability is sampled again where it lies
 
@@ -40,15 +40,18 @@ class _Sample:
 
     @cached_property
     def ordered(self) -> tuple[Floats, Floats]:
-        """Each column in rising order, and its cumulative weights."""
-        order = self.values.argsort(axis=1)
-        weights = self.weights[order]
-        return np.take_along_axis(self.values, order, axis=1), weights.cumsum(axis=1) - weights / 2
+        """(3, responses, rows) values in rising order, and their cumulative weights."""
+        values = np.ascontiguousarray(self.values.swapaxes(1, 2))
+        weights = self.weights[values.argsort()]
+        return np.sort(values), weights.cumsum(axis=2) - weights / 2
 
     def sampling_error(self, inside: Bools) -> Floats:
         """The half-width for the weight of the rows that each column marks."""
-        share = self.weights @ inside
-        return ndtri(0.975) * np.sqrt(self.weights**2 @ (inside - share) ** 2)
+        squares = self.weights**2
+        share, own = np.array([self.weights, squares]) @ inside
+        return ndtri(0.975) * np.sqrt(
+            np.maximum(own * (1 - 2 * share) + share**2 * squares.sum(), 0)
+        )
 
 
 class PropagationResult(Tabular):
@@ -101,7 +104,7 @@ class PropagationResult(Tabular):
         levels, sample, found = read_levels("q", q), self._sample, []
         ordered, below = sample.ordered
         for level in np.atleast_1d(levels):
-            estimate = _at_levels(ordered[0], below[0], np.full(ordered.shape[2], level))
+            estimate = _at_levels(ordered[0], below[0], np.full(ordered.shape[1], level))
             reach = sample.sampling_error(sample.values[0] <= estimate)
             found.append(
                 [
@@ -248,7 +251,7 @@ class PropagationResult(Tabular):
 
 
 def _at_levels(ordered: Floats, below: Floats, levels: Floats) -> Floats:
-    return np.array([np.interp(*column) for column in zip(levels, below.T, ordered.T, strict=True)])
+    return np.array([np.interp(*column) for column in zip(levels, below, ordered, strict=True)])
 
 
 def propagate(

@@ -93,3 +93,16 @@ def test_a_plateau_with_a_rare_cliff_stays_bounded():
     model = AnovaRKHSRegressor().fit(X, np.clip(12 - 3 * (X[:, 0] + X[:, 1]), 0, 1))
     assert np.abs(model.predict(test) - 0.5).max() < 2
     assert model.score(test, np.clip(12 - 3 * (test[:, 0] + test[:, 1]), 0, 1)) > 0.5
+
+
+@pytest.mark.parametrize("rare_region", [False, True])
+def test_a_samples_gram_matrix_gives_the_fit_of_all_the_rows(rare_region, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.random((70_000, 2)) ** [-0.3 if rare_region else 1, 1]
+    y = np.sin(3 * X[:, 0]) * X[:, 1] + rng.normal(0, 0.1, len(X))
+    model = AnovaRKHSRegressor(input_scale="linear")
+    exact, deviation = model.fit(X, y).predict(X, return_std=True)
+    monkeypatch.setattr("sklearn_anova_rkhs.anova._search.terms._GRAM_ROWS", 2048)
+    gaps = np.abs(model.fit(X, y).predict(X) - exact)
+    assert np.max(gaps / deviation) < 0.5
+    assert gaps.any() != rare_region  # the sample is used only where it can be trusted

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from joblib import delayed
 from scipy.linalg import blas
 from sklearn.utils import gen_batches
 
+from ..._utils.threads import Workers, blas_thread_count
 from ..._utils.typing import Floats, Ints
 from .dictionary import Dictionary, features
 
@@ -89,3 +91,21 @@ class Rows:
             cross += blas.dgemv(1.0, design.T, y, trans=True)
             square += float(y @ y)
         return NormalEquations(gram.T + np.triu(gram, 1), cross, square, len(self))
+
+    def equations_about(self, terms: Ints, coef: Floats, gram: Floats) -> NormalEquations:
+        """Equations with an estimated `gram`, whose value and slope are exact at `coef`."""
+        step = -(-len(self) // blas_thread_count())
+        parts = [self.take(rows) for rows in gen_batches(len(self), step)]
+        tasks = [delayed(part._residual_sums)(terms, coef) for part in parts]
+        sums = sum(Workers(len(parts), "threads").run(tasks)) / self.weights.mean()
+        match, square = sums[:-1], sums[-1]
+        cross = gram @ coef + match
+        return NormalEquations(gram, cross, square + coef @ (cross + match), len(self))
+
+    def _residual_sums(self, terms: Ints, coef: Floats) -> Floats:
+        """The weighted products of the residual with each term, and last with itself."""
+        sums = np.zeros(len(terms) + 1)
+        for design, y in self.designs(terms):
+            residual = y - coef @ design
+            sums += np.append(design @ residual, residual @ residual)
+        return sums * self.weights.mean()

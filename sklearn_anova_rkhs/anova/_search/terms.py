@@ -18,6 +18,7 @@ from .screening import expected_terms, significant_terms
 _MOST_TERMS = 1400
 _MOST_ROUNDS = 30
 _LARGER_SAMPLES = (4 * BLOCK_ROWS, 16 * BLOCK_ROWS)
+_GRAM_ROWS = 32 * BLOCK_ROWS
 _WORTH = 0.05  # a term is worth having above this ratio of prior to sampling variance
 _COSTLY_TERMS = 550
 _SETTLED_ERROR = 1e-10
@@ -71,8 +72,9 @@ class TermSearch:
     def settle(self) -> NormalEquations:
         """Finish on all the rows, and return their normal equations."""
         if len(self.rows) < len(self.all_rows):
+            self._equations = self._refined_equations() or self.all_rows.equations(self.terms)
             self.rows = self.all_rows
-            self._alternate(self._solver(), 3)
+            self._alternate(partial(through_terms, self.rows, self.terms, self._equations), 3)
         self._equations = self._equations or self.rows.equations(self.terms)
         return self._equations
 
@@ -97,6 +99,22 @@ class TermSearch:
         if len(self.terms) > _COSTLY_TERMS:
             return abs(history[-1] - history[-2]) < 0.06 * len(self.rows)
         return np.ptp(history[-3:]) < max(1.0, 0.02 * len(self.rows))
+
+    def _refined_equations(self) -> NormalEquations | None:
+        """Two Newton steps on all the rows with a sample's Gram matrix, for far less work.
+
+        None if the second is not far shorter than the first, as if the sample lacks a rare region.
+        """
+        rows, coef, steps = self.all_rows, self.posterior.mean, []
+        if len(rows) < 4 * _GRAM_ROWS:
+            return None
+        gram = rows.head(_GRAM_ROWS).equations(self.terms).gram * (len(rows) / _GRAM_ROWS)
+        for _ in range(2):
+            equations = rows.equations_about(self.terms, coef, gram)
+            step = through_terms(rows, self.terms, equations, self.variance, self.noise).mean - coef
+            coef = coef + step
+            steps.append(step @ gram @ step)
+        return equations if steps[1] < 0.1 * steps[0] + self.noise else None
 
     def _keep(self, which: Bools | Ints) -> None:
         self.terms, self.variance = self.terms[which], self.variance[which]
