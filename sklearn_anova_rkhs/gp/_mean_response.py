@@ -89,7 +89,7 @@ def fit_surface(
         aligned = _aligned(cells, weights, settings)
         ratio = float(np.mean(aligned[1][seen] ** 2) / error)
         # With the kernels held, both errors flatter. Unless they are far apart, refits decide.
-        if _OBVIOUS_GAIN < ratio < 1:
+        if _OBVIOUS_GAIN < ratio < _CLEAR_GAIN:
             ratio = _refitted_ratio(cells, run_variance, settings)
         if ratio < _CLEAR_GAIN:
             return aligned

@@ -16,6 +16,7 @@ from .._utils.threads import blas_threads
 from .._utils.typing import Problem, Seed
 from ._columns import carry_law
 from ._exact import exact_variances
+from ._guided import guided_variances
 from ._model_doubt import with_model_error
 from ._results import Origin, SobolResult
 from ._saltelli import saltelli_variances
@@ -59,7 +60,7 @@ def sobol_indices(
     method : {"auto", "exact", "saltelli"}, default="auto"
         "exact" integrates a sum of products: either estimator without alignment, alone or behind
         steps that act on each column separately. "saltelli" samples any model. "auto" is exact
-        where possible.
+        where possible, and for another of this package's models samples its gap from an exact one.
     second_order : bool, default=True
         Whether to give "S2". It doubles the cost of sampling.
     n_samples : int, default=8192
@@ -167,6 +168,8 @@ def sobol_variances(
         if n_folds
         else None
     )
+    if method == "auto" and posterior is not None:
+        return replace(guided_variances(subject, second_order, n_samples, seed), refits=refits), []
     return replace(sampled(None, n_samples, second_order), refits=refits), []
 
 
