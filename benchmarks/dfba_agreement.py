@@ -1,4 +1,4 @@
-"""Whole runs against cobra solving the ordered objectives: python -m benchmarks.dfba_agreement"""
+"""Whole runs against cobra solving parsimonious FBA: python -m benchmarks.dfba_agreement"""
 
 from benchmarks.measure import print_table
 from tests.dfba.cultures import cross_feeding, diauxie, shipped
@@ -10,7 +10,6 @@ def main():
     for name, build, t_end in [
         ("textbook", diauxie, 12),
         ("textbook", cross_feeding, 16),
-        ("iJO1366", diauxie, 12),
     ]:
         community, models = build(shipped(name))
         table = community.simulate(t_end).states

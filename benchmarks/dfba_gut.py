@@ -1,5 +1,7 @@
 """The gut model's speed, metamodels and ensembles: python -m benchmarks.dfba_gut"""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -8,25 +10,81 @@ from sklearn.metrics import r2_score
 from benchmarks.dfba_peers import peer_seconds
 from benchmarks.measure import measure, print_table
 from dfba_models import GutModel
-from dfba_models._gut.organisms import reduced_commensal_model, salmonella_model
-from examples.salmonella_metamodel import assess, pair_fluxes
+from dfba_models._fba.flux_map import LocalPieces
+from examples.salmonella_metamodel import pair_fluxes
 from sklearn_anova_rkhs import AnovaRKHSRegressor
+from tests.dfba.cultures import shipped
+
+NEW_PROCESS = """
+import time; start = time.perf_counter()
+from dfba_models import GutModel; imported = time.perf_counter()
+gut = GutModel(); built = time.perf_counter()
+gut.simulate(); print(imported - start, built - imported, time.perf_counter() - built)
+"""
 
 
-def accuracy(gut, label, surrogates, unseen):
-    errors = assess(gut, surrogates, gut.random_starts(20, random_state=2))
+def share_asked(gut, surrogates, starts):
+    """The check's queries of the exact maps over the surrogates' own, in each run."""
+    counts, cover = [], LocalPieces.cover
+
+    class Counted:
+        def __init__(self, name):
+            self.source = gut.community.species[name].flux_map
+
+        def predict(self, limits):
+            counts[-1][1] += len(limits)
+            return self.source.predict(limits)
+
+    def counted_cover(pieces, points):
+        before = pieces.n_asked
+        fluxes = cover(pieces, points)
+        counts[-1][0] += pieces.n_asked - before
+        return fluxes
+
+    LocalPieces.cover = counted_cover
+    for row in range(len(starts)):
+        counts.append([0, 0])
+        for fluxes in surrogates, {name: Counted(name) for name in surrogates}:
+            gut.ensemble(starts[row : row + 1], fluxes=fluxes, progress=False)
+    LocalPieces.cover = cover
+    return np.divide(*np.transpose(counts))
+
+
+def accuracy(gut, seed):
+    database, unseen = (gut.learning_database(random_state=s) for s in (seed, seed + 10))
+    surrogates = gut.fit_surrogates(AnovaRKHSRegressor(), database, progress=False)
+    starts = gut.random_starts(500, random_state=100 + seed)
+    run = partial(gut.ensemble, starts, progress=False)
+    exact, plain, checked = run(), run(fluxes=surrogates, check=False), run(fluxes=surrogates)
+    plain_errors, errors = (
+        100 * np.linalg.norm(one - exact, axis=1) / np.linalg.norm(exact, axis=1)
+        for one in (plain, checked)
+    )
     scores = [r2_score(*pair) for pair in pair_fluxes(gut, surrogates, unseen).values()]
-    percents = {f"{name}, %": 100 * errors[name] for name in ("reference", "median", "worst")}
-    return {"Metamodels": label, "Lowest R^2": f"{min(scores):.4f}"} | percents
+    return surrogates, {
+        "Database": seed,
+        "Lowest R^2": f"{min(scores):.4f}",
+        "Plain: median, %": np.median(plain_errors),
+        "worst, %": plain_errors.max(),
+        "over 2%, %": 100 * (plain_errors > 2).mean(),
+        "Checked: worst, %": errors.max(),
+        "redone, %": 100 * len(checked.attrs["redone"]) / len(starts),
+        "most asked, %": 100 * share_asked(gut, surrogates, starts[:30]).max(),
+    }
 
 
-def speed(gut, surrogates):
-    models = {"salmonella": salmonella_model(), "faecalibacterium": reduced_commensal_model()}
-    models["salmonella"].reactions.ATPM.lower_bound = 0
-    _, cobra, highs = peer_seconds(gut.community, models, gut.simulate, 200)
+def speed(gut, surrogates, first_run):
+    model = shipped("salmonella").copy()
+    model.reactions.ATPM.lower_bound = 0
+    _, cobra, highs = peer_seconds(gut.community, {"salmonella": model}, gut.simulate, 200)
     runs = {"cobra optimize()": cobra, "warm-started HiGHS": highs}
-    for label, fluxes in {"metamodels": surrogates, "stored regions": None}.items():
-        runs[label] = measure(partial(gut.simulate, fluxes=fluxes), 20).seconds
+    runs["exact map, first run of a process"] = first_run
+    for label, options in {
+        "metamodels, checked": {"fluxes": surrogates},
+        "metamodels, plain": {"fluxes": surrogates, "check": False},
+        "exact map, repeat run": {},
+    }.items():
+        runs[label] = measure(partial(gut.simulate, **options), 20).seconds
     return [
         {"Fluxes from": label, "Run, ms": 1e3 * s, "Over cobra": cobra / s, "Over HiGHS": highs / s}
         for label, s in runs.items()
@@ -34,36 +92,24 @@ def speed(gut, surrogates):
 
 
 def main():
-    steps = {"GutModel()": measure(GutModel)}
-    gut = steps["GutModel()"].result
-    steps["first run"] = measure(gut.simulate)
+    for _ in range(2):  # the first fills the caches
+        printed = subprocess.check_output([sys.executable, "-c", NEW_PROCESS])
+    seconds = dict(
+        zip(["import", "GutModel()", "first run"], map(float, printed.split()), strict=True)
+    )
+    gut = GutModel()
     table = gut.random_starts(1000).assign(virulence=np.linspace(0.015, 0.035, 1000))
-    parallel = steps["1,000 runs, n_jobs=2, workers' start included"] = measure(
-        lambda: gut.ensemble(table, n_jobs=2, progress=False)
-    )
-    serial = steps["1,000 runs, n_jobs=1"] = measure(lambda: gut.ensemble(table, progress=False))
-    database = steps["learning_database()"] = measure(gut.learning_database)
-    fitted = steps["fit_surrogates(AnovaRKHSRegressor())"] = measure(
-        lambda: gut.fit_surrogates(AnovaRKHSRegressor(), database.result, progress=False)
-    )
-    refined = steps["refine_surrogates()"] = measure(
-        lambda: gut.refine_surrogates(fitted.result, database.result, progress=False)[0]
-    )
-    rows = [{"Step": k, "Seconds": m.seconds, "Peak MB": m.peak_mb} for k, m in steps.items()]
-    print_table("Cost of each step", rows)
-    difference = np.abs(parallel.result - serial.result).max().max()
-    print(f"\nLargest difference between the two ensembles: {difference:.1g}")
-
-    print_table("One run of the gut", speed(gut, fitted.result))
-    unseen = gut.learning_database(random_state=1)
-    trials = {
-        "default: 2,000 rows from 60 runs": fitted.result,
-        "refined: 500 rows more": refined.result,
-        "2,000 rows from 300 runs": gut.fit_surrogates(
-            AnovaRKHSRegressor(), gut.learning_database(300), progress=False
-        ),
-    }
-    print_table("Accuracy", [accuracy(gut, *trial, unseen) for trial in trials.items()])
+    gut.simulate()
+    run, tables = partial(gut.ensemble, table, progress=False), []
+    for label, n_jobs in {"n_jobs=2, workers' start included": 2, "n_jobs=1": 1}.items():
+        timed = measure(partial(run, n_jobs=n_jobs))
+        seconds[f"1,000 runs, {label}"] = timed.seconds
+        tables.append(timed.result)
+    print_table("Cost of each step", [{"Step": k, "Seconds": s} for k, s in seconds.items()])
+    print(f"\nLargest difference between the ensembles: {np.ptp(tables, axis=0).max():.1g}")
+    fits, rows = zip(*(accuracy(gut, seed) for seed in range(3)), strict=True)
+    print_table("500 unseen starts", rows)
+    print_table("One run of the gut", speed(gut, fits[0], seconds["first run"]))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import warnings
 
 import highspy
 import numpy as np
+from cobra.util import create_stoichiometric_matrix
 
 STRETCHES = 10
 
@@ -55,19 +56,20 @@ def cobra_solver(model, flux_map):
     return solve
 
 
-def highs_solver(flux_map):
+def highs_solver(model, flux_map):
     """One warm-started solve for growth alone, with no fluxes read back."""
-    program, highs = flux_map.program, highspy.Highs()
+    highs, rows = highspy.Highs(), create_stoichiometric_matrix(model, "lil").tocsr()
     highs.silent()
-    lower, rows, uptakes = program.lower.copy(), program.matrix.tocsr(), program.uptakes
-    lower[program.forced] = program.upper[program.forced]
-    highs.addVars(len(lower), lower, program.upper)
-    highs.changeColsCost(len(lower), np.arange(len(lower)), -program.objectives[0])
+    lower, upper = np.array(model.reactions.list_attr("bounds")).T.copy()
+    costs = -np.array(model.reactions.list_attr("objective_coefficient"))
+    uptakes = np.array([model.reactions.index(id_) for id_ in flux_map.uptakes])
+    highs.addVars(len(lower), lower, upper)
+    highs.changeColsCost(len(lower), np.arange(len(lower)), costs)
     zeros = np.zeros(rows.shape[0])
     highs.addRows(len(zeros), zeros, zeros, rows.nnz, rows.indptr, rows.indices, rows.data)
 
     def solve(limits):
-        highs.changeColsBounds(len(uptakes), uptakes, -limits, program.upper[uptakes])
+        highs.changeColsBounds(len(uptakes), uptakes, -limits, upper[uptakes])
         highs.run()
 
     return solve
@@ -77,8 +79,9 @@ def peer_seconds(community, models, simulate, n_timed):
     """The number of queries in a run, and their cost in cobra and in HiGHS."""
     cobra = highs = 0.0
     recorded = record_queries(community, simulate)
-    for name, queries in recorded.items():
+    for name in models:
+        queries = recorded[name]
         flux_map = community.species[name].flux_map
         cobra += replay(cobra_solver(models[name], flux_map), queries, n_timed)
-        highs += replay(highs_solver(flux_map), queries, n_timed)
+        highs += replay(highs_solver(models[name], flux_map), queries, n_timed)
     return sum(map(len, recorded.values())), cobra, highs

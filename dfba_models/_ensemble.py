@@ -1,7 +1,9 @@
 """Many runs, spread over joblib's workers."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
+from uuid import UUID, uuid4
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ Outcome: TypeAlias = tuple[Floats, bool]  # of shape (times, outputs), and wheth
 _PILOT_RUNS = 8
 _BLOCKS_PER_WORKER, _MAX_BLOCK = 4, 250
 _FAILURES_SHOWN = 5
+_latest: dict[tuple[int, UUID], Callable[[Mapping], Outcome]] = {}
 
 
 def read_table(table: Any, known: Collection[str]) -> pd.DataFrame:
@@ -71,6 +74,7 @@ def run_ensemble(
         if rest := order[n_pilots:]:
             n_blocks = min(max(_BLOCKS_PER_WORKER * n_workers, len(rest) // _MAX_BLOCK), len(rest))
             blocks = [{i: rows[i] for i in rest[first::n_blocks]} for first in range(n_blocks)]
+            key = os.getpid(), uuid4()
             streams = get_active_backend()[0].supports_return_generator
             parallel = Parallel(
                 n_jobs,
@@ -78,7 +82,7 @@ def run_ensemble(
                 batch_size=1,
                 max_nbytes=None,
             )
-            for results in parallel(delayed(_run_block)(run, block) for block in blocks):
+            for results in parallel(delayed(_run_in_worker)(run, block, key) for block in blocks):
                 store(results)
 
     columns = pd.MultiIndex.from_product([outputs, times], names=["output", "time"])
@@ -96,6 +100,17 @@ def run_ensemble(
             + "".join(f"\nRun {labels[i]}, {rows[i]}: {failures[i]}" for i in shown)
         )
     return result
+
+
+def _run_in_worker(
+    run: Callable[[Mapping], Outcome], rows: Mapping[int, Mapping], key: tuple[int, UUID]
+) -> dict[int, Outcome | str]:
+    """A process keeps its first copy of an ensemble's model, and so the regions that it finds."""
+    if key[0] != os.getpid():
+        if key not in _latest:
+            _latest.clear()
+        run = _latest.setdefault(key, run)
+    return _run_block(run, rows)
 
 
 def _run_block(

@@ -11,6 +11,8 @@ from .._utils.typing import Floats, Ints
 from .instructions import TIME, Op
 
 _RESOLUTION = 1e-9  # of the run: a shorter pulse from a single comparison may be missed
+_PATIENCE = 10_000  # spans after which that doubles: bounds cannot decide time - time <= 0
+_YES, _NO = np.True_, np.False_  # literals would compile `_bound` twice
 _PIECES = 64
 _SHARE_OF_RANGE = 0.25  # the most that a part of a formula may move in one step
 
@@ -24,23 +26,25 @@ def next_stop(
     `low` and `high` are two copies of the registers, and `notes` has two numbers for each line.
     """
     shortest = _RESOLUTION * end
-    _bound(code, low, high, time, time)
+    _bound(code, low, high, time, time, _YES)
     for line in range(len(code)):
         notes[line, 0] = low[code[line, 1]]
     end = _next_jump(code, low, high, notes, time, end, shortest)
     last = np.nextafter(end, 0.0)
+    _bound(code, low, high, time, time, _YES)
 
     for line in range(len(code)):
         notes[line, 0], notes[line, 1] = np.inf, -np.inf
     span = (last - time) / _PIECES
     for piece in range(_PIECES):
-        _bound(code, low, high, time + piece * span, min(time + (piece + 1) * span, last))
+        _bound(code, low, high, time + piece * span, min(time + (piece + 1) * span, last), _NO)
         for line in range(len(code)):
             notes[line, 0] = min(notes[line, 0], low[code[line, 1]])
             notes[line, 1] = max(notes[line, 1], high[code[line, 1]])
     now, width, longest, n_steps = time, end - time, end - time, 0
     while now < last:
-        _bound(code, low, high, now, min(now + width, last))
+        _bound(code, low, high, now, min(now + width, last), _NO)
+        shortest *= 1 if (n_steps + 1) % _PATIENCE else 2
         is_calm = True
         for line in range(len(code)):
             moved = high[code[line, 1]] - low[code[line, 1]]
@@ -60,8 +64,10 @@ def _next_jump(
     code: Ints, low: Floats, high: Floats, notes: Floats, now: float, end: float, shortest: float
 ) -> float:
     """The first time at which a comparison or a floor has left its value in `notes`, or `end`."""
-    width = end - now
+    width, n_tries = end - now, 0
     while now < end:
+        n_tries += 1
+        shortest *= 1 if n_tries % _PATIENCE else 2
         later = min(now + width, end)
         if _is_steady(code, low, high, notes, now if width > shortest else later, later):
             now, width = later, 2 * width
@@ -82,7 +88,7 @@ def _next_jump(
 def _is_steady(
     code: Ints, low: Floats, high: Floats, notes: Floats, first: float, last: float
 ) -> bool:
-    _bound(code, low, high, first, last)
+    _bound(code, low, high, first, last, _YES)
     for line in range(len(code)):
         target, value = code[line, 1], notes[line, 0]
         if Op.LESS <= code[line, 0] <= Op.FLOOR and (low[target] < value or high[target] > value):
@@ -91,10 +97,13 @@ def _is_steady(
 
 
 @compiled(borrows=True)
-def _bound(code: Ints, low: Floats, high: Floats, first: float, last: float) -> None:
+def _bound(code: Ints, low: Floats, high: Floats, first: float, last: float, jumps: bool) -> None:
+    """Without `jumps`, comparisons and floors keep the values that they have."""
     low[TIME], high[TIME] = first, last
     for line in range(len(code)):
         op, target, a, b = code[line, 0], code[line, 1], code[line, 2], code[line, 3]
+        if not jumps and Op.LESS <= op <= Op.FLOOR:
+            continue
         if op == Op.MULTIPLY and a == b:
             least, most = _interval(signed(Op.POWER.value), low[a], high[a], 2.0, 2.0)
         else:

@@ -71,7 +71,7 @@ def write_equations(
     extras: Sequence[Formula] = (),
 ) -> Equations:
     states, n = vessel.states, len(vessel.states)
-    first_parameter = FIRST_STATE + 4 * n + len(species)
+    first_parameter = FIRST_STATE + 4 * n + 2 * len(species)
     parameters = {name: first_parameter + i for i, name in enumerate(vessel.parameters)}
     names = {name: FIRST_STATE + i for i, name in enumerate(states)}
     varies = [Varies.NEVER] * (first_parameter + len(parameters))

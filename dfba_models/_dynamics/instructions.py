@@ -42,7 +42,8 @@ OFF, ON, SLIDING, FREE = range(4)
 SLIDING_WIDTHS = 20
 
 # The first registers. The states follow, then their rates, then the levels that uptake rules read
-# on a grid, then the rates by slot, the least biomasses and the parameters.
+# on a grid, then the rates by slot, the least biomasses and their highest rates for which the
+# tolerances hold, and the parameters.
 (
     TIME,
     N_STATES,
@@ -65,7 +66,7 @@ SLIDING_WIDTHS = 20
     N_EVALUATIONS,
     FIRST_STATE,
 ) = range(20)
-GO_ON, AT_SWITCH, OUT_OF_SLOTS, NOT_FINITE = range(4)
+GO_ON, AT_SWITCH, OUT_OF_ROOM, NOT_FINITE = range(4)
 
 # A species' answers are its status, its inputs, then its outputs.
 UNASKED, ASKED, ANSWERED = range(3)

@@ -19,10 +19,11 @@ from .jacobian import differentiate
 from .machine import rates_by_slot
 from .system import System
 
-# Growth multiplies biomass, so a tiny one needs the same relative accuracy as a large one. Its
-# absolute tolerance is a share of its size, and is set again before it falls near that.
-_BIOMASS_ATOL, _BIOMASS_ROOM, _LEAST_ATOL = 1e-20, 1e8, 1e-290
-_BIOMASS_RTOL = 0.01  # of rtol: errors in growth add up from one doubling to the next
+# Growth multiplies biomass, so a tiny one needs the same relative accuracy as a large one, and its
+# errors add up from one doubling to the next. Its absolute tolerance is a share of its size, and is
+# set again once it has fallen far, or a supply dwarfs it.
+_BIOMASS_RTOL, _BIOMASS_ATOL = 0.01, 1e-20
+_FAR, _LEAST_BIOMASS = 1e12, 1e-270
 _TRACE_ATOL, _LEAST_TRACE_ATOL = 1e-4, 1e-16  # a share of the first value, and its floor
 _SPARE_SLOTS = 24
 _MAX_STEPS = 500_000
@@ -75,6 +76,9 @@ class Lsoda:
         r, start = self.system.registers, y[0]
         r[at.LATEST_TIME] = np.nextafter(times[-1], 0.0)
         self._awake = self._rates != 0
+        for species in range(len(self.system.equations.species)):
+            if start[species] <= _LEAST_BIOMASS and self._rates[species] < -self.atol:
+                raise negative_state(self.system.equations.states[species], times[0])
         if not len(self._atols):  # a trace nutrient may limit growth as well as any other
             traces = np.clip(_TRACE_ATOL * start, _LEAST_TRACE_ATOL, self.atol)
             self._atols = np.where(start > 0, np.minimum(traces, self.atol), self.atol)
@@ -125,8 +129,9 @@ class Lsoda:
         while True:
             pieces.append(self._call_lsoda(y, times[n_done - 1 :], longest))
             n_done += len(pieces[-1])
-            if r[at.STOP] != at.OUT_OF_SLOTS or n_done == len(times):
+            if r[at.STOP] != at.OUT_OF_ROOM or n_done == len(times):
                 break
+            self._rates = np.fmax(self._rates, r[self.system.rate_registers])
             self._awake |= (self._slots >= 0) | (r[self.system.rate_registers] != 0)
             y = pieces[-1][-1] if len(pieces[-1]) else y
         if r[at.STOP] == at.NOT_FINITE and not watching:  # not just a wild trial step, then
@@ -137,36 +142,41 @@ class Lsoda:
             self._check(times[:n_done], path)
         return np.maximum(path, 0.0)
 
+    def _assign_slots(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """LSODA's vector, and its relative and absolute tolerances.
+
+        It holds the states that are not 0 or are moving, and spare slots for metabolites to come.
+        """
+        r, n, n_species = self.system.registers, len(y), len(self.system.equations.species)
+        awake = np.flatnonzero(self._awake | (y != 0))
+        n_present = int(awake.searchsorted(n_species))
+        n_slots = len(awake) + min(_SPARE_SLOTS, n - n_species - (len(awake) - n_present))
+        self._slots = np.full(n, -1)
+        self._slots[awake], r[at.N_SLOTS_USED] = np.arange(len(awake)), len(awake)
+        start, rtols, atols = (
+            np.zeros(n_slots),
+            np.full(n_slots, self.rtol),
+            np.full(n_slots, self.atol),
+        )
+        start[: len(awake)], atols[: len(awake)] = y[awake], self._atols[awake]
+        rtols[:n_present] = max(_BIOMASS_RTOL * self.rtol, 1e-13)
+        least, fastest = r[FIRST_STATE + 4 * n :][: 2 * n_species].reshape(2, -1)
+        least[:], fastest[:] = 0.0, np.inf
+        for slot, species in enumerate(awake[:n_present].tolist()):
+            biomass = min(abs(y[species]), 1.0)
+            size = max(min(biomass + max(self._rates[species], 0.0), 1.0), _LEAST_BIOMASS)
+            atols[slot] = _BIOMASS_ATOL * size
+            least[species] = biomass / _FAR if biomass > _LEAST_BIOMASS else 0.0
+            fastest[species] = size * _FAR if size * _FAR < 1 else np.inf
+        return start, rtols, atols
+
     def _call_lsoda(self, y: Floats, times: Floats, longest: float) -> Floats:
         system, r, code = self.system, self.system.registers, self.system.code
-        n, n_species = len(y), len(system.equations.species)
-        awake = np.flatnonzero(self._awake | (y != 0))
-        n_spare = min(_SPARE_SLOTS, n - n_species - int((awake >= n_species).sum()))
-        if not (n_slots := len(awake) + n_spare):
-            awake, n_slots = np.zeros(1, np.int64), 1
-        slots = self._slots = np.full(n, -1)
-        slots[awake] = np.arange(len(awake))
-        start, tolerances = np.zeros(n_slots), np.full(n_slots, self.atol)
-        shares = np.full(n_slots, self.rtol)
-        start[: len(awake)], tolerances[: len(awake)] = y[awake], self._atols[awake]
-        for slot, state in enumerate(map(int, awake[:n_species])):
-            if state < n_species:
-                shares[slot] = max(_BIOMASS_RTOL * self.rtol, 1e-13)
-                size = min(abs(y.item(state)) + max(self._rates.item(state), 0.0), 1.0) or 1.0
-                tolerance = tolerances[slot] = max(_BIOMASS_ATOL * size, _LEAST_ATOL)
-                r[FIRST_STATE + 4 * n + state] = (
-                    _BIOMASS_ROOM * tolerance * (tolerance > _LEAST_ATOL)
-                )
-        lines = system.equations.rate_lines
-        r[at.FIRST_LINE], r[at.LAST_LINE], r[at.N_SLOTS_USED] = lines.start, lines.stop, len(awake)
-        r[at.START_TIME], r[at.TRIAL_TIME], r[at.ACCEPTED_TIME], r[at.STOP] = (
-            times[0],
-            0,
-            0,
-            at.GO_ON,
-        )
-        r[at.CROSSED] = 0
-        out, answers = r[FIRST_STATE + 3 * n :][:n_slots], r[int(r[at.ANSWERS]) :][None]
+        start, rtols, atols = self._assign_slots(y)
+        slots, n_slots, lines = self._slots, len(start), system.equations.rate_lines
+        r[at.FIRST_LINE], r[at.LAST_LINE], r[at.START_TIME] = lines.start, lines.stop, times[0]
+        r[at.TRIAL_TIME] = r[at.ACCEPTED_TIME] = r[at.CROSSED] = r[at.STOP] = 0
+        out, answers = r[FIRST_STATE + 3 * len(y) :][:n_slots], r[int(r[at.ANSWERS]) :][None]
         out[:], evaluate = 0.0, rates_by_slot()
 
         def rates(time: float, y: Floats) -> Floats:
@@ -198,14 +208,14 @@ class Lsoda:
                     start,
                     elapsed,
                     Dfun=jacobian if system.has_gradients else None,
-                    rtol=shares,
-                    atol=tolerances,
+                    rtol=rtols,
+                    atol=atols,
                     hmax=longest,
                     mxstep=_MAX_STEPS,
                     tfirst=True,
                 )
             except ODEintWarning as failure:
-                reason = str(failure).split(" Run with")[0]
+                reason = str(failure).split(" (")[0].split(" Run with")[0]
                 raise RuntimeError(f"{fault}, near {r[at.TIME]:g}: {reason}") from None
         if r[at.STOP] or (r[at.CROSSED] and r[at.WATCHING]):
             path = path[

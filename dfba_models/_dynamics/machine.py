@@ -57,7 +57,7 @@ def _rates_by_slot(elapsed: float, y: Floats, r: Floats, code: Ints, slots: Ints
         for i in range(n):
             if slots[i] < 0 and r[rates + i]:
                 if r[at.N_SLOTS_USED] == len(y) or i < r[at.N_SPECIES]:
-                    r[at.STOP] = at.OUT_OF_SLOTS
+                    r[at.STOP] = at.OUT_OF_ROOM
                     break
                 slots[i] = r[at.N_SLOTS_USED]
                 r[at.N_SLOTS_USED] += 1
@@ -67,6 +67,8 @@ def _rates_by_slot(elapsed: float, y: Floats, r: Floats, code: Ints, slots: Ints
         for i in range(unsigned(r[at.N_SPECIES])):
             if r[states + i] < r[least + i] and r[rates + i] < 0:
                 r[at.CROSSED] = 1.0
+            if r[rates + i] > r[least + unsigned(r[at.N_SPECIES]) + i]:
+                r[at.STOP] = at.OUT_OF_ROOM
         if not np.isfinite(total):
             r[at.STOP] = at.NOT_FINITE
     for slot in range(unsigned(len(y) if r[at.STOP] else 0)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._model.protocols import FluxSources
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Ints
 from .._utils.validation import positive
 from .equations import Equations
 from .instructions import MODE, WIDTH
@@ -47,17 +47,23 @@ class Simulation:
             self.system, self.start, times, self.stepper(self.system, self.rtol, self.atol)
         )
 
-    def read_metabolisms(self, trajectory: Trajectory) -> list[tuple[Floats, Floats]]:
-        """Each species' inputs and outputs along a run, with shapes (times, cells, columns)."""
-        system, (times, states, held, _) = self.system, trajectory
-        blocks = [part for one in self.equations.metabolisms for part in (one.inputs, one.outputs)]
-        registers, switches = np.concatenate(blocks), self.equations.switches
+    def read(self, trajectory: Trajectory, registers: Ints) -> Floats:
+        """Any registers along a run, with shape (times, cells, registers)."""
+        system, switches, (times, states, held, _) = (
+            self.system,
+            self.equations.switches,
+            trajectory,
+        )
         if states.shape[1] > 1 or system.field_values is not None:
             rows = zip(times, states, strict=True)
-            values = np.array([system.evaluate(time, cells, registers) for time, cells in rows])
-        else:
-            local = np.concatenate([switches + MODE, switches + WIDTH])[: held.shape[1]]
-            values = system.evaluate(times, states[:, 0], registers, local, held)[:, None]
+            return np.array([system.evaluate(time, cells, registers) for time, cells in rows])
+        local = np.concatenate([switches + MODE, switches + WIDTH])[: held.shape[1]]
+        return system.evaluate(times, states[:, 0], registers, local, held)[:, None]
+
+    def read_metabolisms(self, trajectory: Trajectory) -> list[tuple[Floats, Floats]]:
+        """Each species' inputs and outputs along a run."""
+        blocks = [part for one in self.equations.metabolisms for part in (one.inputs, one.outputs)]
+        values = self.read(trajectory, np.concatenate(blocks))
         parts = np.split(values, np.cumsum(list(map(len, blocks)))[:-1], axis=2)
         return list(zip(parts[::2], parts[1::2], strict=True))
 

@@ -7,17 +7,13 @@ needed at 1e-9 goes unnoticed. Here a number counts as 0 only where round-off co
 Reduced costs are vectors, one entry for each objective, and are compared in lexicographic order.
 The inverse of the basis is a product of elementary columns: those of its LU factors, then one for
 each pivot since.
-
-References
-----------
-Koberstein (2005), The dual simplex method, techniques for a fast and stable implementation.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.compile import compiled, unsigned
+from .._utils.compile import compiled, signed, unsigned
 from .._utils.typing import Bools, Floats, Ints
 
 OPTIMAL, STALE, INFEASIBLE = range(3)
@@ -196,7 +192,9 @@ def _price(problem: Problem, basis: Basis) -> bool:
             reduced[j, level] = costs[j, level]
         for position, j in enumerate(basis.columns):
             basic_costs[position, level] = costs[j, level] if j < len(costs) else 0.0
-    _less_products(problem, basis, _clean_solve(problem, basis, basic_costs, True), reduced)
+    _less_products(
+        problem, basis, _clean_solve(problem, basis, basic_costs, np.bool_(True)), reduced
+    )
     moved = False
     for j in range(len(costs)):
         moved |= _take_side(reduced, sides, j)
@@ -215,8 +213,10 @@ def _roughly_worst_row(problem: Problem, basis: Basis, upper: Floats) -> tuple[i
     x, sides, lower = np.zeros((len(basis.columns), 1)), basis.sides, problem.lower
     for j in range(len(problem.costs)):
         if sides[j] == AT_UPPER or (sides[j] == AT_LOWER and lower[j]):
-            _subtract_column(problem, j, upper[j] if sides[j] == AT_UPPER else lower[j], x, 0)
-    _solve(basis, x, False)
+            _subtract_column(
+                problem, j, upper[j] if sides[j] == AT_UPPER else lower[j], x, signed(0)
+            )
+    _solve(basis, x, np.bool_(False))
     worst, worst_excess, best_score, unclear = -1, 0.0, 0.0, ABSOLUTE_TOLERANCE
     for row in range(len(x)):
         unclear = max(unclear, _CANCELLED * abs(x[row, 0]))
@@ -241,13 +241,13 @@ def _parametric_solution(problem: Problem, basis: Basis, live: Bools) -> tuple[F
     right = np.zeros((len(basis.columns), n_slots))
     for j in range(len(problem.costs)):
         if basis.sides[j] == AT_UPPER:
-            _subtract_column(problem, j, min(problem.constant[j], UNBOUNDED), right, 0)
+            _subtract_column(problem, j, min(problem.constant[j], UNBOUNDED), right, signed(0))
             for i, sign in ((problem.plus[j], 1.0), (problem.minus[j], -1.0)):
                 if slots[i] > 0:
                     _subtract_column(problem, j, sign, right, slots[i])
         elif basis.sides[j] == AT_LOWER and problem.lower[j]:
-            _subtract_column(problem, j, problem.lower[j], right, 0)
-    return _clean_solve(problem, basis, right, False), slots
+            _subtract_column(problem, j, problem.lower[j], right, signed(0))
+    return _clean_solve(problem, basis, right, np.bool_(False)), slots
 
 
 @compiled
@@ -312,7 +312,7 @@ def _pivot(
     unit, effects = np.zeros((n_rows, 1)), np.zeros((len(reduced), 1))
     unit[row, 0] = 1.0
     # How each column outside the basis moves the one that leaves
-    inverse_row = _clean_solve(problem, basis, unit, True)
+    inverse_row = _clean_solve(problem, basis, unit, np.bool_(True))
     _less_products(problem, basis, inverse_row, effects)
     if rough:
         bound = upper[leaving] if excess > 0 else problem.lower[leaving]
@@ -326,8 +326,8 @@ def _pivot(
     if entering < 0:
         return INFEASIBLE
     column = np.zeros((n_rows, 1))
-    _subtract_column(problem, entering, -1.0, column, 0)
-    column = _clean_solve(problem, basis, column, False)
+    _subtract_column(problem, entering, -1.0, column, signed(0))
+    column = _clean_solve(problem, basis, column, np.bool_(False))
     if abs(column[row, 0] + effects[entering, 0]) > 1e-6 * abs(column[row, 0]):
         return STALE
 

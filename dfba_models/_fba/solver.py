@@ -1,5 +1,6 @@
 """Keep one optimal basis of a linear program, and move it to new inputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +25,7 @@ from .simplex import (
 
 _PIVOTS_PER_FACTORISATION = 40
 _PIVOTS_WORTH_A_FACTORISATION = 10
-_ROUNDS = 3, 200, 200  # factorisations from the last basis, from HiGHS's, and from no basis
+_NEAR_ROUNDS, _MAX_ROUNDS = 3, 500  # of pivots between factorisations; HiGHS is better from afar
 _BLEND = 1e3, 1e-5  # of forced fluxes and of the total flux, beside the model's objective
 _HIGHS_OPTIONS: dict[str, Any] = {
     "output_flag": False,
@@ -73,34 +74,21 @@ class Solver:
 
     def solve(self, inputs: Floats, live: Bools | None = None, near: Ints | None = None) -> Vertex:
         """`live` inputs stay variables even where they are 0. `near` gives a basis's sides."""
-        padded = np.append(inputs, 0.0)
-        live = padded > 0 if live is None else np.append(live | (inputs > 0), False)
         self._check_bounds(inputs)
-        basis, status = self._basis, None
-        if near is not None and (
-            basis is None
-            or ((near == BASIC) & (basis.sides != BASIC)).sum() > _PIVOTS_WORTH_A_FACTORISATION
-        ):
-            basis = None
-        else:
-            near = None
-        starts = [lambda: near, lambda: self._highs_sides(inputs), self._artificial_sides]
-        self._basis = None
-        for start, n_rounds in zip(starts, _ROUNDS, strict=True):
-            sides = start()
+        padded, status = np.append(inputs, 0.0), None
+        live = padded > 0 if live is None else np.append(live | (inputs > 0), False)
+        for basis, is_fresh, n_rounds in self._starts(inputs, near):
             for _ in range(n_rounds):
-                if sides is not None:
-                    basis = self._factorise(sides)
                 if basis is None:
                     break
-                status, *found = optimise(self.problem, basis, padded, live, sides is not None)
+                status, *found = optimise(self.problem, basis, padded, live, is_fresh)
                 if status == OPTIMAL:
                     self._basis = basis
                     self._check_bounded(basis.sides)
                     return Vertex(basis.columns.copy(), basis.sides.copy(), *found)
-                if status == INFEASIBLE and sides is not None:
+                if status == INFEASIBLE and is_fresh:
                     break
-                sides = basis.sides
+                basis, is_fresh = self._factorise(basis.sides), True
         where = f"at the limits {np.array2string(inputs, threshold=20)}"
         if status == INFEASIBLE and self.program.constraints:
             names = list(self.program.constraints[:10])
@@ -109,6 +97,23 @@ class Solver:
             f"The fluxes could not be found to full accuracy {where}. Look for reactions whose "
             "coefficients span many orders of magnitude."
         )
+
+    def _starts(
+        self, inputs: Floats, near: Ints | None
+    ) -> Iterator[tuple[Basis | None, bool, int]]:
+        """Bases to try in turn, whether each is newly factorised, and for how many rounds."""
+        last, self._basis = self._basis, None
+        if near is not None and (
+            last is None
+            or ((near == BASIC) & (last.sides != BASIC)).sum() > _PIVOTS_WORTH_A_FACTORISATION
+        ):
+            yield self._factorise(near), True, _NEAR_ROUNDS
+        else:
+            yield last, False, _NEAR_ROUNDS
+        if (sides := self._highs_sides(inputs)) is not None:
+            yield self._factorise(sides), True, _MAX_ROUNDS
+        is_artificial = np.arange(self._matrix.shape[1]) >= len(self.program.lower)
+        yield self._factorise(np.where(is_artificial, BASIC, AT_LOWER)), True, _MAX_ROUNDS
 
     def values(self, inputs: Floats, vertex: Vertex | None = None) -> Floats:
         """The optimal value of every column."""
@@ -145,9 +150,6 @@ class Solver:
         sides[np.where(basic >= 0, basic, len(self.program.lower) - 1 - basic)] = BASIC
         return sides
 
-    def _artificial_sides(self) -> Ints:
-        return np.where(np.arange(self._matrix.shape[1]) < len(self.program.lower), AT_LOWER, BASIC)
-
     def _factorise(self, sides: Ints) -> Basis | None:
         """Each basic column takes the place of the row that it is pivoted on."""
         columns = np.flatnonzero(sides == BASIC)
@@ -164,14 +166,17 @@ class Solver:
         row_at, placed = np.argsort(lu.perm_r), np.empty(n_rows, np.int64)
         placed[row_at[lu.perm_c]] = columns
         lengths, lower, upper = lengths[row_at], lu.L, lu.U
-        lower.data *= lengths[lower.indices] / lengths.repeat(np.diff(lower.indptr))
-        upper.data *= lengths[upper.indices]
-        factors = sparse.hstack([lower, upper[:, ::-1]], format="csc")
+
+        # The elementary columns are those of L, then those of U from the last, with rows unscaled.
         steps = np.concatenate([np.arange(n_rows), np.arange(n_rows)[::-1]])
-        pivots = np.concatenate([np.ones(n_rows), upper.diagonal()[::-1]])
-        factors.data[factors.indices == steps.repeat(np.diff(factors.indptr))] = 0.0
-        factors.eliminate_zeros()
-        acts = np.flatnonzero((np.diff(factors.indptr) > 0) | (pivots != 1))
+        counts = np.concatenate([np.diff(lower.indptr), np.diff(upper.indptr)[::-1]])
+        factor = np.arange(2 * n_rows).repeat(counts)
+        rows = np.concatenate([lower.indices, upper.indices[::-1]])
+        values = np.concatenate([lower.data / lengths.repeat(counts[:n_rows]), upper.data[::-1]])
+        values *= lengths[rows]
+        is_pivot = rows == steps[factor]
+        pivots = np.concatenate([np.ones(n_rows), values[is_pivot][n_rows:]])
+        acts = np.flatnonzero((counts > 1) | (pivots != 1))
 
         def roomy(array: Any, room: int) -> Any:
             return np.concatenate([array, np.empty(room, array.dtype)])
@@ -185,9 +190,9 @@ class Solver:
             n_factors=np.array([len(acts)]),
             pivot_rows=roomy(row_at[steps[acts]], room),
             pivots=roomy(pivots[acts], room),
-            starts=roomy(np.append(factors.indptr[acts], factors.nnz).astype(np.int64), room),
-            rows=roomy(row_at[factors.indices], room * n_rows),
-            values=roomy(factors.data, room * n_rows),
+            starts=roomy(np.append(0, np.cumsum(counts[acts] - 1)), room),
+            rows=roomy(row_at[rows[~is_pivot]], room * n_rows // 4 + n_rows),
+            values=roomy(values[~is_pivot], room * n_rows // 4 + n_rows),
         )
 
     def _check_bounds(self, inputs: Floats) -> None:

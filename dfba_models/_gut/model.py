@@ -22,7 +22,7 @@ from .organisms import SALMONELLA_UPTAKES, commensal_map, salmonella_map
 from .parameters import GutParameters
 
 _HOURS = 100.0
-_ATOL = 1e-8  # a millionth of the gut's usual concentrations, as rtol is
+_RTOL, _ATOL = 1e-5, 1e-8  # runs are then within about 2e-6 of converged ones
 
 
 class GutModel(Frozen):
@@ -116,6 +116,7 @@ class GutModel(Frozen):
             until=until,
             fluxes=fluxes,
             check=check,
+            rtol=_RTOL,
             atol=_ATOL,
         )
         table = pd.DataFrame(
@@ -224,6 +225,7 @@ class GutModel(Frozen):
             outputs=self.states if outputs is None else outputs,
             fluxes=fluxes,
             check=check,
+            rtol=_RTOL,
             atol=_ATOL,
             n_jobs=n_jobs,
             progress=progress,

@@ -1,7 +1,8 @@
 """Whole models on a medium, with every exchange shared by its id."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -46,27 +47,28 @@ def species_on_medium(
     memory: float,
 ) -> list[Species]:
     check_known([*bounds, *biomass], models, "species")
-    networks, exchanges = {}, {}
+    networks, exchanges, species = {}, {}, []
     for name, model in models.items():
-        try:
+        with _naming(name):
             networks[name] = network = read_network(model)
             exchanges[name] = all_exchanges(network, find_biomass(network, biomass.get(name)))
-        except ValueError as error:
-            raise ValueError(f"In the model of {name!r}: {error}") from None
     _check_shared(exchanges, medium)
     ids = {id_ for own in exchanges.values() for id_ in own} | set(medium)
     vmaxes, kms = _by_exchange(vmax, DEFAULT_VMAX, ids), _by_exchange(km, DEFAULT_KM, ids)
-    return [
-        Species(
-            name,
-            networks[name],
-            uptakes={id_: MichaelisMenten(id_, vmax=vmaxes[id_], km=kms[id_]) for id_ in own},
-            bounds=bounds.get(name),
-            biomass=biomass.get(name),
-            memory=memory,
-        )
-        for name, own in exchanges.items()
-    ]
+    for name, own in exchanges.items():
+        uptakes = {id_: MichaelisMenten(id_, vmax=vmaxes[id_], km=kms[id_]) for id_ in own}
+        options: dict[str, Any] = {"bounds": bounds.get(name), "biomass": biomass.get(name)}
+        with _naming(name):
+            species.append(Species(name, networks[name], uptakes=uptakes, memory=memory, **options))
+    return species
+
+
+@contextmanager
+def _naming(species: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In the model of {species!r}: {error}") from None
 
 
 def _by_exchange(value: Any, default: float, ids: set[str]) -> dict[str, Formula]:

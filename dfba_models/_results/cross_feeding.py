@@ -17,13 +17,20 @@ def cross_feeding(simulation: Simulation, run: Trajectory) -> pd.DataFrame:
     equations, states = simulation.equations, run.states[:, 0]
     names = [one.name for one in equations.species]
     volume = states[:, equations.states.index(VOLUME)] if equations.has_volume else 1.0
-    flows = np.hstack([outputs[:, 0, 1:] for _, outputs in simulation.read_metabolisms(run)])
+    present = {equations.states[state] for state in np.flatnonzero(states.any(axis=0))}
+    listed = [
+        (species, metabolite, register)
+        for species, one in enumerate(equations.species)
+        for metabolite, register in zip(
+            one.metabolites, equations.metabolisms[species].outputs[1:], strict=True
+        )
+        if metabolite in present
+    ]
+    flows = simulation.read(run, np.array([register for *_, register in listed], np.int64))[:, 0]
     flows *= np.reshape(volume, (-1, 1))
     users: dict[str, list[tuple[int, int]]] = {}
-    listed = [(i, m) for i, one in enumerate(equations.species) for m in one.metabolites]
-    for column, (species, metabolite) in enumerate(listed):
-        if flows[:, column].any():
-            users.setdefault(metabolite, []).append((species, column))
+    for column in np.flatnonzero(flows.any(axis=0)).tolist():
+        users.setdefault(listed[column][1], []).append((listed[column][0], column))
 
     rows = []
     for metabolite, pairs in users.items():

@@ -41,7 +41,7 @@ class Extrapolation:
         self.transport, self.demand = Transport(grid, system.equations), Demand(system)
         self._solid = np.flatnonzero(grid.barriers)
         self._turnover = np.zeros(len(system.equations.states))
-        bar.reset()
+        bar.n = 0
 
     def held(self) -> Floats:
         return np.zeros(0)

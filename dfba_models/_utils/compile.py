@@ -32,10 +32,11 @@ def compiled(function: Callable[..., Any] | None = None, *, borrows: bool = Fals
     """Compile on first use, and keep the result on disk where a folder is writable.
 
     A function that only `borrows` its arrays makes none, and so need not count references to them.
+    It is inlined, since passing arrays costs as much as such small functions do.
     """
     if function is None:
         return partial(compiled, borrows=borrows)
-    return _cached_if_possible(njit, function, _nrt=not borrows, no_cfunc_wrapper=True)
+    return _cached_if_possible(njit, function, _nrt=not borrows, forceinline=borrows, no_cfunc_wrapper=True)
 
 
 @cache

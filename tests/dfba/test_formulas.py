@@ -114,6 +114,20 @@ def test_cells_come_back_from_any_depth(kill):
     assert_allclose(run.states.cells, [0.01 * np.exp(24 * (0.5 - kill)), 0.01], rtol=1e-2)
 
 
+def test_a_supply_can_revive_cells_and_a_constant_loss_is_an_error():
+    feeds = [Feed({"cells": "max(0, time - 21)"})]
+    community = Community([monod(death="9 * (time < 20)")], initial={"cells": 1}, feeds=feeds)
+    assert community.simulate().states.cells.iloc[-1] == pytest.approx(4.5)
+    with pytest.raises(ValueError, match="'cells' falls below 0 by time 1"):
+        Community([CELLS], initial={"cells": 1}, reactions=[Reaction({"cells": -1}, 1)]).simulate()
+
+
+def test_a_comparison_that_bounds_cannot_decide_still_runs():
+    assert integral("(time - time <= 0) * (sin(time) ** 2 + cos(time) ** 2)", 50) == pytest.approx(
+        50
+    )
+
+
 def test_comments_odd_names_and_nonsense():
     assert integral("0.1 # basal\n + 5", 1) == pytest.approx(5.1)
     assert integral(
