@@ -70,12 +70,13 @@ def _is_confirmed(
     source = replace(simulation, fluxes=fluxes, rtol=max(simulation.rtol, _RTOL))
     # More rows cost a well-mixed run next to nothing. On a grid, the many cells stand for them.
     finer = with_checkpoints(times, _FINER_ROWS) if len(simulation.start) == 1 else times
+    compared = [times] if np.array_equal(times, shown) else [times, shown]
     _flux_defect(simulation, learnt, pieces)
     for _ in range(_MAX_ROUNDS):
         if sum(one.n_asked for one in pieces.values()) > budget:
             return False
         run = (source := replace(source)).run(finer)
-        if not all(_agree(rows_at(learnt, rows), rows_at(run, rows)) for rows in (times, shown)):
+        if not all(_agree(rows_at(learnt, rows), rows_at(run, rows)) for rows in compared):
             return False
         if _flux_defect(source, run, pieces) <= _SMALL_DEFECT:
             return True

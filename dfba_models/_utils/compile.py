@@ -36,7 +36,9 @@ def compiled(function: Callable[..., Any] | None = None, *, borrows: bool = Fals
     """
     if function is None:
         return partial(compiled, borrows=borrows)
-    return _cached_if_possible(njit, function, _nrt=not borrows, forceinline=borrows, no_cfunc_wrapper=True)
+    return _cached_if_possible(
+        njit, function, _nrt=not borrows, forceinline=borrows, no_cfunc_wrapper=True
+    )
 
 
 @cache

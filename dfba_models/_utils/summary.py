@@ -24,10 +24,12 @@ class Summarised:
 
 
 def leading(table: pd.DataFrame) -> list[str]:
-    """All the columns if they are few, or else those that change most."""
+    """All the columns if they are few, or else those that change most, and not by a sliver of their
+    level as water does."""
     if table.shape[1] <= _LEADING:
         return list(table)
-    return list((table.max() - table.min()).nlargest(_LEADING).index)
+    change = table.max() - table.min()
+    return list((change**2 / table.max()).fillna(0.0).nlargest(_LEADING).index)
 
 
 def summary_table(states: pd.DataFrame, species: Sequence[str]) -> pd.DataFrame:

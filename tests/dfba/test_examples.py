@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from examples import colon, salmonella_metamodel
+from examples import colon, diet, growth_curve, salmonella_metamodel
 
 
 @pytest.fixture
@@ -55,3 +55,20 @@ def test_the_infection_travels_down_the_colon(gut, tmp_path):
     run = colon.infect(gut, colon.colon(gut, (15,)))
     peaks = run.grid.x[run["salmonella"][[41, 100]].argmax(axis=1)]
     assert peaks[0] < 40 < peaks[1]
+
+
+def test_the_diet_feeds_two_species_through_the_third(tmp_path):
+    with pytest.warns(UserWarning, match="'(Salmonella|scavenger)' cannot grow"):
+        run = diet.main(tmp_path)
+    assert run.states.iloc[-1, :3].min() > 0.01
+    assert max(line.get_ydata().max() for line in run.plot()[1].lines) < 100  # no water
+    fed = run.cross_feeding().set_index(["donor", "receiver", "metabolite"]).amount
+    assert fed["E. coli", "Salmonella", "EX_gal_e"] > 10
+    assert {path.stem for path in tmp_path.iterdir()} == {"diet", "cross_feeding"}
+
+
+def test_the_growth_curve_gives_back_its_constants(tmp_path):
+    draws = growth_curve.main(tmp_path).draws
+    for name, truth in growth_curve.TRUTH.items():
+        assert draws[name].quantile(0.005) < truth < draws[name].quantile(0.995)
+        assert draws[name].std() < 0.25 * growth_curve.PRIOR[name].std()
