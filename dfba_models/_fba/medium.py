@@ -30,7 +30,13 @@ def check_medium(solver: Solver, uptakes: list[str]) -> None:
     listed = abridged(uptakes)
     upper, x = optimum(_OPEN_LIMIT)
     has_traces = (np.abs(program.matrix.data) < _TRACE).any()
-    if x is None or x.max() > 1e5 * _OPEN_LIMIT or has_traces or is_short(upper, x).any():
+    if (
+        x is None
+        or x.max() > 1e5 * _OPEN_LIMIT
+        or has_traces
+        or is_short(upper, x).any()
+        or (program.outputs @ x)[0] < _NO_FLUX
+    ):
         if program.bound_inputs and x is None:
             return
         # The estimate blends the objectives. The exact solver has the last word, or says why not.
