@@ -135,21 +135,16 @@ class System:
         clock = self.equations.clock
         if not len(clock):
             return end, end - time
-        rows, stops = self.registers[None], []
-        read = (
-            np.setdiff1d(clock[:, 2:], [at.TIME, *clock[:, 1]])
-            if self.field_values is not None
-            else None
-        )
-        if read is not None and self.field_values is not None:  # each cell may have its own clock
+        rows = self.registers[None]
+        if self.field_values is not None:  # each cell may have its own clock
+            read = np.setdiff1d(clock[:, 2:], [at.TIME, *clock[:, 1]])
             states = np.zeros((len(self.field_values), len(self.equations.states)))
             setup = range(self.equations.rate_lines.start)
             distinct = np.unique(self.evaluate(time, states, read, lines=setup), axis=0)
             rows = rows.repeat(len(distinct), axis=0)
             rows[:, read] = distinct
-        for row in rows:
-            notes = np.empty((len(clock), 2))
-            stops.append(next_stop(clock, row.copy(), row.copy(), notes, time, end))
+        notes = np.empty((len(clock), 2))
+        stops = [next_stop(clock, row.copy(), row.copy(), notes, time, end) for row in rows]
         return min(stop for stop, _ in stops), min(longest for _, longest in stops)
 
     def _fault(self, time: float | Floats) -> ValueError:
