@@ -16,6 +16,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._core.folds import Folds, Splits, read_folds
+from ._core.joint import JointCells
 from ._core.posterior import Posterior
 from ._core.queries import Query
 from ._core.scoring import mean_r2, warn_if_leaking
@@ -157,10 +158,11 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             return mean, arrange(posterior.deviation(query, include_noise))
         if not return_cov:
             return mean
+        cells = JointCells(posterior, query, include_noise)
         if query.paired or not posterior.layout.has_times:
-            covariance = posterior.covariance_between_rows(query, include_noise)
+            covariance = cells.covariance_between_rows()
             return mean, covariance if covariance.shape[2] > 1 else covariance[:, :, 0]
-        covariance = posterior.covariance_within_rows(query, include_noise)
+        covariance = cells.covariance_within_rows()
         order = arrange(np.arange(covariance.shape[1]).reshape(1, len(query.times), -1)).ravel()
         return mean, covariance[:, order[:, None], order]
 
@@ -222,7 +224,7 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         """
         require_count("n_samples", n_samples)
         query, rng = self._query(X, times), np.random.default_rng(read_seed(random_state))
-        draws = self.posterior_.draw(query, n_samples, rng, include_noise)
+        draws = JointCells(self.posterior_, query, include_noise).draw(n_samples, rng)
         return self.posterior_.layout.arrange(draws, times is not None)
 
     def as_function(self, times: ArrayLike | None = None) -> Any:
@@ -341,21 +343,20 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             layout,
         )
         self._seed = read_seed(self.random_state)
-        source, linear = (
-            X if isinstance(X, pd.DataFrame) else y,
-            options.get("input_scale") == "linear",
-        )
+        source = X if isinstance(X, pd.DataFrame) else y
+        linear = options.get("input_scale") == "linear"
         data = select_training_data(
             table, source, self.problem, options.get("n_obs"), self._seed, linear
         )
-        names = pd.Series(
-            0,
-            getattr(source, "index", None)
-            if isinstance(source, pd.DataFrame | pd.Series)
-            else range(len(inputs)),
-        )
+        index = source.index if isinstance(source, pd.DataFrame | pd.Series) else range(len(inputs))
+        completed = [
+            data.runs(k, "last").values
+            for k in range(values.shape[2])
+            if options.get("after_end") == "last"
+        ]
+        names = pd.Series(0, index)[data.kept]
         return data, read_links(
-            options.get("transform"), self.output_range, data.values, names[data.kept]
+            options.get("transform"), self.output_range, data.values, names, completed
         )
 
     def _query(self, X: Any, times: ArrayLike | None) -> Query:

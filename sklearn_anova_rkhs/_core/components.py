@@ -26,9 +26,8 @@ class ComponentSettings:
     mu: float | None
     nominal: Bools  # (inputs,)
     group_sizes: Sequence[int]  # of the runs of leading components that each get a kernel
-    is_response: bool = (
-        False  # and not a variance: a lone component is signal, and curves are smoothed
-    )
+    # Unlike a variance, a response has smoothed curves, and its lone component is signal.
+    is_response: bool = False
     start: ProductKernel | None = None
 
 
@@ -149,6 +148,8 @@ def _fit_groups(
                 settings.kernel == "auto",
                 settings.nominal,
                 lone,
+                # A variance's likelihood is flat, so a loose search would amplify round-off.
+                1.0 if settings.is_response else 0.1,
             ),
             settings.kernel,
             settings.start,

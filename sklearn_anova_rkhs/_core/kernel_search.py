@@ -53,6 +53,7 @@ class KernelTargets:
     flexible: bool  # whether shares and warps are fitted
     nominal: Bools  # (inputs,)
     interpolates: bool = False  # whether values that may be signal or noise are taken for signal
+    slack: float = 1.0  # multiplies the search's tolerance
 
     @cached_property
     def spacing(self) -> Floats:
@@ -224,7 +225,8 @@ def _descend(
         return loss + penalty, np.append(by_kernel, by_noise)
 
     n_values = sum(map(len, blocks)) * columns.values.shape[1]
-    found, loss = minimise(objective, first, free, (low, high), tolerance * max(1, n_values / 100))
+    tolerance *= columns.slack * max(1, n_values / 100)
+    found, loss = minimise(objective, first, free, (low, high), tolerance)
     return replace(unpack(found), loss=loss)
 
 

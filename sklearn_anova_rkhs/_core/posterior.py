@@ -1,13 +1,11 @@
 """What is known of a simulator after its runs. Every estimator gives one, and studies use no more.
 
-The mean response's errors at cells i and j have the covariance s_i s_j r(x_i, x_j) c(i, j), with r
-from the method, and c between times and outputs from the folds. A run's noise has its own c.
 Blocks are (rows, times, outputs), on the original scale.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,30 +13,22 @@ from joblib import delayed
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from .._data.design_points import distinct_rows
 from .._data.inputs import Inputs
 from .._data.responses import Layout
-from .._data.runs import occurrences
 from .._data.training import AfterEnd, TrainingData
 from .._data.transforms import Link
-from .._utils.arrays import cholesky_root
 from .._utils.interpolation import linear_at_times
 from .._utils.storage import Rebuilt
 from .._utils.threads import Workers, blas_threads
 from .._utils.typing import Floats, Ints
 from .folds import Folds
 from .marginals import Marginals
-from .monotony import Monotony
 from .output import FittedOutput
 from .product_form import ProductSum
 from .program import NotCompiledError, PointFunction, Program
 from .queries import Query
 from .regimes import Regimes, find_regimes
 from .surface import Learner
-
-MOST_JOINT = 5000
-_N_DRAWS = 4000
-_MOST_VALUES = 300_000_000
 
 
 @dataclass(eq=False)
@@ -128,63 +118,6 @@ class Posterior(Rebuilt):
         shapes = (shapes / np.linalg.norm(shapes, axis=0)).reshape(len(shapes), -1)
         return np.reshape(np.linalg.qr(shapes, mode="r"), (-1, len(times), len(tables)))
 
-    def correlations(self, points: Floats) -> list[Floats]:
-        """r between distinct points, for each output. Curves share one, which keeps c exact."""
-        if len(points) > MOST_JOINT:
-            raise ValueError(
-                f"Draws and covariances are joint over no more than {MOST_JOINT:,} distinct "
-                f"inputs, not {len(points):,}. Pass fewer rows of X at a time."
-            )
-        each = (output.correlation(points) for output in self.validated().outputs)
-        return (
-            [reduce(np.add, each) / len(self.outputs)] * len(self.outputs)
-            if self.layout.has_times
-            else list(each)
-        )
-
-    def covariance_within_rows(self, query: Query, include_noise: bool) -> Floats:
-        """(rows, cells, cells), for the cells of each row in the order (times, outputs)."""
-        n_rows, n_cells = len(query.X), len(query.times) * len(self.outputs)
-        _require_size(n_rows * n_cells**2)
-        if include_noise and any(self.regimes):
-            return self._drawn_covariance(query, lambda block: block.reshape(n_rows, n_cells, -1))
-        correlation = np.zeros((n_rows, n_cells, n_cells))
-        for shares, shapes in self._parts(query, include_noise):
-            shares, shapes = shares.reshape(n_rows, -1), shapes.reshape(-1, n_cells)
-            correlation += shares[:, :, None] * (shapes.T @ shapes) * shares[:, None]
-        return _on_original_scale(
-            correlation, self.marginals(query, include_noise), (n_rows, n_cells)
-        )
-
-    def covariance_between_rows(self, query: Query, include_noise: bool) -> Floats:
-        """(rows, rows, outputs), where each row is one cell of each output."""
-        _require_size(len(query.X) ** 2 * len(self.outputs))
-        if include_noise and any(self.regimes):
-            return self._drawn_covariance(query, lambda block: block[:, 0].swapaxes(0, 1)).T
-        points, design, run, column = _index(query)
-        parts, between = self._parts(query, include_noise), self.correlations(points)
-        found = []
-        for k, law in enumerate(self.marginals(query, include_noise)):
-            correlation = np.zeros((len(design), len(design)))
-            for (shares, shapes), rows in zip(
-                parts, [between[k][np.ix_(design, design)], run == run[:, None]], strict=False
-            ):
-                scaled = (
-                    shapes[:, np.broadcast_to(column, (len(design), 1))[:, 0], k] * shares[:, 0, k]
-                )
-                correlation += rows * (scaled.T @ scaled)
-            found.append(_on_original_scale(correlation[None], [law], (1, len(design)))[0])
-        return np.stack(found, axis=2)
-
-    def draw(self, query: Query, n_draws: int, rng: Generator, include_noise: bool) -> Floats:
-        """(rows, times, outputs, n_draws). Rows that repeat a point, and a time, are other runs."""
-        _require_size(
-            len(query.X) * (1 if query.paired else len(query.times)) * len(self.outputs) * n_draws
-        )
-        if include_noise and any(self.regimes):
-            return self._draw_regimes(query, n_draws, rng)
-        return self._draw_normal(query, n_draws, rng, include_noise)
-
     def draw_each(self, query: Query, rng: Generator) -> Floats:
         """(rows, times, outputs): one run at each row, taking the mean response as known."""
         shapes, found = self.shapes(query.times, of_noise=True), []
@@ -207,56 +140,6 @@ class Posterior(Rebuilt):
             )
         return np.stack(found, axis=2)
 
-    def _draw_regimes(self, query: Query, n_draws: int, rng: Generator) -> Floats:
-        run, draws = _index(query)[2], []
-        for side in range(2):
-            outputs = [
-                own.members[side] if own else one
-                for one, own in zip(self.outputs, self.regimes, strict=True)
-            ]
-            draws.append(replace(self, outputs=outputs)._draw_normal(query, n_draws, rng, True))
-        # One level for all the outputs, so that a run dies out in all of them at once.
-        level = rng.random((run.max() + 1, 1, 1, n_draws))[run]
-        chance = np.stack(
-            [own.chance(query.X) if own else 0 * query.X[:, :1] for own in self.regimes], axis=2
-        )
-        return np.where(level < chance[..., None], draws[1], draws[0])
-
-    def _drawn_covariance(self, query: Query, as_blocks: Callable[[Floats], Floats]) -> Floats:
-        """A mixture's correlations are taken from draws, and its deviations as they are."""
-        draws = as_blocks(self.draw(query, _N_DRAWS, np.random.default_rng(0), True))
-        draws -= draws.mean(axis=2, keepdims=True)
-        draws *= as_blocks(self.deviation(query, True)[..., None]) / np.maximum(
-            np.linalg.norm(draws, axis=2, keepdims=True), 1e-300
-        )
-        return draws @ draws.swapaxes(1, 2)
-
-    def _draw_normal(
-        self, query: Query, n_draws: int, rng: Generator, include_noise: bool
-    ) -> Floats:
-        points, design, run, column = _index(query)
-        between, parts = self.correlations(points), self._parts(query, include_noise)
-        scores = np.zeros((*parts[0][0].shape, n_draws))
-        for is_noise, (shares, shapes) in enumerate(parts):
-            rows = run if is_noise else design
-            white = rng.standard_normal((rows.max() + 1, len(shapes), n_draws))
-            for k in range(len(self.outputs)):
-                if not is_noise and (k == 0 or between[k] is not between[0]):
-                    root = cholesky_root(between[k])
-                table = shapes[:, :, k].T @ white
-                table = table if is_noise else np.tensordot(root, table, axes=1)
-                scores[:, :, k] += table[rows[:, None], column] * shares[:, :, k, None]
-        for k, output in enumerate(self.outputs):
-            values = output.marginals(query, include_noise).at(scores[:, :, k])
-            monotony = Monotony.of(output.runs)
-            if query.paired:
-                for rows in np.split(
-                    np.argsort(run, stable=True), np.cumsum(np.bincount(run))[:-1]
-                ):
-                    values[rows, 0] = monotony.impose(values[None, rows, 0], query.times[rows])[0]
-            scores[:, :, k] = values if query.paired else monotony.impose(values, query.times)
-        return scores
-
     def function(self, times: Floats, new_times: bool) -> Callable[[ArrayLike], Floats]:
         """The prediction at one point, arranged as a row of `predict` is."""
         cells = np.arange(len(times) * len(self.outputs)).reshape(1, len(times), -1)
@@ -274,25 +157,6 @@ class Posterior(Rebuilt):
 
     def _at_point(self, times: Floats, order: Ints, point: ArrayLike) -> Floats:
         return self.mean(Query(self.inputs.law.encode(point)[None], times)).ravel()[order]
-
-    def _parts(self, query: Query, include_noise: bool) -> list[tuple[Floats, Floats]]:
-        """For the mean's error and the noise: its deviation over that of both, and its shapes."""
-        outputs, times = (
-            self.validated().outputs,
-            np.unique(query.times) if query.paired else query.times,
-        )
-        kinds = [False, True][: 1 + include_noise]
-        variances = [
-            np.stack(
-                [query.evaluate(one.noise if is_noise else one.variance) for one in outputs], axis=2
-            )
-            for is_noise in kinds
-        ]
-        whole = np.maximum(np.sum(variances, axis=0), 1e-300)
-        return [
-            (np.sqrt(part / whole), self.shapes(times, kind))
-            for part, kind in zip(variances, kinds, strict=True)
-        ]
 
 
 def fit_posterior(
@@ -314,35 +178,3 @@ def fit_posterior(
         for (own, link, learner), surface in zip(each, surfaces, strict=True)
     ]
     return Posterior(data.inputs, data.layout, data.points, outputs, workers)
-
-
-def _index(query: Query) -> tuple[Floats, Ints, Ints, Ints]:
-    """The distinct points, each row's point and run, and its times' columns among the shapes."""
-    points, design = distinct_rows(query.X)
-    if not query.paired:
-        return points, design, np.arange(len(design)), np.arange(len(query.times))
-    run = distinct_rows(np.column_stack([design, occurrences(design, query.times)]))[1]
-    return points, design, run, np.unique(query.times, return_inverse=True)[1][:, None]
-
-
-def _on_original_scale(
-    correlation: Floats, laws: Sequence[Marginals], shape: tuple[int, int]
-) -> Floats:
-    """The values' covariance, from their normal scores' (blocks, cells, cells) correlation."""
-    own = [law.hermite_terms() for law in laws]
-    terms = np.zeros((*own[0].shape[:2], len(own), max(one.shape[-1] for one in own)))
-    for k, (one, law) in enumerate(zip(own, laws, strict=True)):
-        terms[:, :, k, : one.shape[-1]] = one * law.deviation()[..., None]
-    covariance = np.zeros_like(correlation)
-    for term in np.moveaxis(terms.reshape(*shape, -1), -1, 0)[::-1]:
-        covariance += term[:, :, None] * term[:, None]
-        covariance *= correlation
-    return covariance
-
-
-def _require_size(n_values: int) -> None:
-    if n_values > _MOST_VALUES:
-        raise ValueError(
-            f"The result would hold {n_values:,} values, past the limit of {_MOST_VALUES:,}. Pass "
-            "fewer rows of X, times or samples at once."
-        )

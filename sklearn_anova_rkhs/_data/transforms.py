@@ -1,5 +1,6 @@
 """The scale on which an output is modelled, and the range that it is held to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal, TypeAlias, get_args
@@ -74,8 +75,13 @@ class Link:
         return bool(np.isfinite(self.low) or np.isfinite(self.high))
 
 
-def read_links(transform: Any, output_range: Any, values: Floats, source: Any) -> list[Link]:
-    """A link for each output of the (rows, times, outputs) `values`, which must lie within it."""
+def read_links(
+    transform: Any, output_range: Any, values: Floats, source: Any, completed: Sequence[Floats] = ()
+) -> list[Link]:
+    """A link for each output of the (rows, times, outputs) `values`, which must lie within it.
+
+    Runs that were `completed` past their ends show better what each output rests on.
+    """
     require_choice("transform", transform, (None, *get_args(TransformName)))
     least, most = {"log": (0, np.inf), "log1p": (-1, np.inf), "logit": (0, 1)}.get(
         transform, (-np.inf, np.inf)
@@ -90,8 +96,11 @@ def read_links(transform: Any, output_range: Any, values: Floats, source: Any) -
             f"{row_labels(source, rows)}.{advice}"
         )
     links = []
-    for table in np.moveaxis(values, 2, 0):
-        low, high = _read_range(output_range, table, source)
+    for k, table in enumerate(np.moveaxis(values, 2, 0)):
+        if is_auto(output_range):
+            low, high = _range_of_data(completed[k] if completed else table)
+        else:
+            low, high = _read_range(output_range, table, source)
         size = np.nanmax(np.abs(table), initial=0)
         # The squares of such values would overflow, or vanish.
         link = Link(width=size if 0 < size < 1e-100 or size > 1e100 else 1.0, low=low, high=high)
@@ -118,8 +127,6 @@ def share_link(values: Floats, bottom: float, top: float, held: Link) -> Link:
 def _read_range(output_range: Any, table: Floats, source: Any) -> tuple[float, float]:
     if output_range is None:
         return -np.inf, np.inf
-    if is_auto(output_range):
-        return _range_of_data(table)
     ends = list(output_range) if isinstance(output_range, tuple | list | np.ndarray) else []
     ends = [
         default if end is None else end
@@ -160,6 +167,6 @@ def _range_of_data(table: Floats) -> tuple[float, float]:
 
 def _plateau(ordered: Floats, end: float) -> float:
     """The least value, if far more values equal it than equal any other but the greatest."""
-    distinct, counts = np.unique(ordered, return_counts=True)
+    distinct, counts = np.unique(((ordered - end) / np.ptp(ordered)).round(12), return_counts=True)
     rests = len(distinct) > 5 and counts[0] >= max(0.1 * len(ordered), 5, 4 * counts[1:-1].max())
-    return float(end) if rests and distinct[0] == end else -np.inf
+    return float(end) if rests and distinct[0] == 0 else -np.inf

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri
 from sklearn.exceptions import ConvergenceWarning
 
+from .._study.examine import examine
 from .._study.model_error import model_error
 from .._study.scores import from_scores
-from .._study.subject import Model, examine
+from .._study.subject import Model
 from .._study.warnings import warn_if_law_outside, warn_of_poor_fit
 from .._utils.messages import listed, warn
 from .._utils.options import read_levels, read_seed, require_choice

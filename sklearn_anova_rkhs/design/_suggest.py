@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._study.examine import examine
 from .._study.pipelines import own_estimator
-from .._study.subject import Model, Subject, Summary, examine
+from .._study.subject import Model, Subject, Summary
 from .._utils.messages import listed, position_of
 from .._utils.options import read_seed, require_choice, require_count
 from .._utils.threads import blas_threads

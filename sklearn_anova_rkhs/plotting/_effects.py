@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._study.subject import Model, examine
+from .._study.examine import examine
+from .._study.subject import Model
 from .._utils.messages import listed, position_of
 from .._utils.typing import Problem
 from ..sensitivity._effects import MOST_MARKED_LEVELS, Effect, hoeffding_term, largest_terms

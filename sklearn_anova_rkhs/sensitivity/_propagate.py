@@ -13,9 +13,10 @@ from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
 from .._core.queries import Query
+from .._study.examine import examine
 from .._study.model_error import ModelError, model_error
 from .._study.scores import Proposal, from_scores
-from .._study.subject import Model, Subject, Summaries, examine
+from .._study.subject import Model, Subject, Summaries
 from .._study.warnings import describe_dependence, warn_if_law_outside, warn_of_poor_fit
 from .._utils.messages import warn
 from .._utils.options import read_levels, read_seed, require_count

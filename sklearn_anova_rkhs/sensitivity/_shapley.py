@@ -15,9 +15,10 @@ from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
 from .._data.laws import sobol_levels
+from .._study.examine import examine
 from .._study.model_error import carrying_count
 from .._study.scores import from_scores
-from .._study.subject import Model, Subject, Summaries, examine
+from .._study.subject import Model, Subject, Summaries
 from .._study.warnings import describe_dependence
 from .._utils.messages import warn
 from .._utils.options import read_seed, require_count

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._study.subject import Model, Subject, Summaries, examine
+from .._study.examine import examine
+from .._study.subject import Model, Subject, Summaries
 from .._study.warnings import describe_dependence
 from .._utils.messages import warn
 from .._utils.options import read_seed, require_choice, require_count

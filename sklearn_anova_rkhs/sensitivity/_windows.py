@@ -15,8 +15,8 @@ from .._data.categories import encode_inputs
 from .._data.design_points import distinct_rows, merge_replicates
 from .._data.responses import Responses, read_responses
 from .._data.tables import as_pandas, as_table
+from .._study.examine import examine
 from .._study.pipelines import unwrap
-from .._study.subject import examine
 from .._utils.tabular import Tabular
 from .._utils.typing import Floats, Ints, Problem, Regressor
 from ..gp import SpaceTimeGPRegressor
