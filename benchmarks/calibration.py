@@ -48,7 +48,7 @@ def coverage(n_truths=100):
             observed = simulate(truth[None], TIMES, rng)[0] + rng.normal(0, noise, len(TIMES))
             tables = [
                 calibrate(model, observed, **options).to_df()
-                for options in ({"noise": noise, "discrepancy": 0}, {"discrepancy": 0}, {})
+                for options in ({"noise": noise, "discrepancy": 0}, {})
             ]
             held.append(
                 [((table["low"] <= truth) & (truth <= table["high"])).mean() for table in tables]
@@ -64,7 +64,7 @@ def coverage(n_truths=100):
                 widths.append((tables[0]["std"] / exact.to_df()["std"]).mean())
         found = dict(
             zip(
-                ["Noise given", "Noise inferred", "Discrepancy inferred too"],
+                ["Noise given, no discrepancy", "Both inferred"],
                 np.mean(held, axis=0),
                 strict=True,
             )

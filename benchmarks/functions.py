@@ -9,6 +9,8 @@ from scipy.stats import qmc
 
 from sklearn_anova_rkhs._utils.typing import Floats, Problem
 
+_G_WEIGHTS = np.array([0.2, 0.6, 0.8] + [100] * 7)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -21,8 +23,7 @@ class Case:
 
     @property
     def problem(self) -> Problem:
-        names = [f"x{a}" for a in range(self.n_inputs)]
-        return {"num_vars": self.n_inputs, "names": names, "bounds": [[0.0, 1.0]] * self.n_inputs}
+        return unit_problem(self.n_inputs)
 
     def training_data(self, n_rows: int, seed: int) -> tuple[Floats, Floats]:
         X = qmc.LatinHypercube(self.n_inputs, seed=seed).random(n_rows)
@@ -35,6 +36,17 @@ class Case:
         return X, self.function(X)
 
 
+def unit_problem(n_inputs: int, **more: object) -> Problem:
+    names = [f"x{a}" for a in range(n_inputs)]
+    return {"num_vars": n_inputs, "names": names, "bounds": [[0, 1]] * n_inputs, **more}
+
+
+def product_indices(ratios: Floats) -> Floats:
+    """S1 and ST of a product of factors with these ratios of variance to squared mean."""
+    whole = np.prod(1 + ratios)
+    return np.array([ratios, ratios * whole / (1 + ratios)]) / (whole - 1)
+
+
 def _stretch(X: Floats, low: list[float], high: list[float]) -> Floats:
     return (low + X[:, : len(low)] * np.subtract(high, low)).T
 
@@ -44,9 +56,17 @@ def ishigami(X: Floats) -> Floats:
     return np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2
 
 
+def ishigami_indices() -> Floats:
+    first, second, both = (1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, 8 * np.pi**8 / 22500
+    return np.array([[first, second, 0], [first + both, second, both]]) / (first + second + both)
+
+
 def g_function(X: Floats) -> Floats:
-    a = np.array([0.2, 0.6, 0.8] + [100] * 7)
-    return np.prod((np.abs(4 * X - 2) + a) / (1 + a), axis=1)
+    return np.prod((np.abs(4 * X - 2) + _G_WEIGHTS) / (1 + _G_WEIGHTS), axis=1)
+
+
+def g_indices() -> Floats:
+    return product_indices(1 / 3 / (1 + _G_WEIGHTS) ** 2)
 
 
 def borehole(X: Floats) -> Floats:

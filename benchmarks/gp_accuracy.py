@@ -59,6 +59,33 @@ def families() -> None:
     print_table("Unexplained variance", [*rows, {"Curves": "geometric mean", **means}])
 
 
+def moving_features() -> None:
+    rows = []
+    for curves in (data.seir, data.chromatogram, data.breakthrough, data.ringing):
+        t, found = np.linspace(0, 1, 300), []
+        for seed in range(10, 13):
+            X, new = (
+                qmc.LatinHypercube(4, seed=seed).random(100),
+                qmc.Sobol(4, seed=seed).random(512),
+            )
+            models = (
+                SpaceTimeGPRegressor(align=align, output_range=ends)
+                for align, ends in (("auto", "auto"), (False, None))
+            )
+            ours, plain = (model.fit(X, curves(X, t)).predict(new) for model in models)
+            found.append([peers.unexplained(curves(new, t), own) for own in (ours, plain)])
+        error, plain_error = np.mean(found, axis=0)
+        rows.append(
+            {
+                "Curves": curves.__name__,
+                "Default": error,
+                "Not aligned": plain_error,
+                "Ratio": plain_error / error,
+            }
+        )
+    print_table("Moving peaks and fronts, from 100 runs", rows)
+
+
 def interval_row(name: str, Y: Floats, interval: Floats) -> dict[str, object]:
     score = peers.interval_score(Y, interval)
     return {"Model": name, "Coverage": peers.coverage(Y, interval), "Interval score": score}
@@ -112,3 +139,4 @@ if __name__ == "__main__":
     metawards(folder)
     sir(folder)
     families()
+    moving_features()

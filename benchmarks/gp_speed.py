@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.stats import qmc
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs._utils.typing import Floats
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
@@ -13,7 +14,7 @@ from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 from .measure import measure, print_table
 from .space_time import data, peers
 
-PROBLEM = data.unit_problem(25)
+PROBLEM = unit_problem(25)
 PAPER = {"kernel": "gaussian", "time_kernel": "gaussian", "trend": "constant", "noise": "sample"}
 
 

@@ -15,6 +15,7 @@ from SALib.sample import morris
 from scipy import stats
 
 import sklearn_anova_rkhs
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
 from . import functions as f
@@ -36,7 +37,7 @@ class Family:
     held_out: bool = False
 
     def runs(self, seed):
-        rng, problem = np.random.default_rng(seed), data.unit_problem(self.n_inputs)
+        rng, problem = np.random.default_rng(seed), unit_problem(self.n_inputs)
         if self.design == "Morris":
             X = morris.sample(problem, self.n_runs // (self.n_inputs + 1), seed=seed + 1)
         elif self.design == "orthogonal array":
@@ -139,7 +140,7 @@ FAMILIES = [
 
 def scores(kind, family, n_designs):
     new = np.random.default_rng(99).random((500, family.n_inputs))
-    truth, problem = family.function(new), data.unit_problem(family.n_inputs)
+    truth, problem = family.function(new), unit_problem(family.n_inputs)
     indices = f.true_indices(family.function, family.n_inputs, 2**18 if truth.ndim == 1 else 2**16)
     # An inert input is always held, which would flatter the figure.
     matters, held, errors, widths = indices[1] > 0.01, [], [], []

@@ -1,4 +1,4 @@
-"""Sobol' indices: against SALib, exact against sampled, interval coverage and speed.
+"""Sobol' indices: against SALib, exact against sampled, and speed.
 
 python -m benchmarks.sensitivity_sobol
 """
@@ -12,66 +12,22 @@ from SALib.sample import latin
 from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import analyze_metamodel, sobol_indices
 
+from .functions import g_function, g_indices, ishigami, ishigami_indices, unit_problem
 from .measure import measure, print_table
 
 ESTIMATORS = [AnovaRKHSRegressor, SpaceTimeGPRegressor]
-RATES, HEIGHTS = np.array([3, 2, 1, 0.7, 0.05]), np.array([1, 0.8, 0.6, 0.3, 0.02])
-G_WEIGHTS = np.array([0.2, 0.6, 0.8, *[100] * 7])
+FUNCTIONS = {
+    "Ishigami": (ishigami, unit_problem(3), ishigami_indices()),
+    "g-function": (g_function, unit_problem(10), g_indices()),
+}
 
 
 def cube(n_inputs, low=0, high=1, **more):
-    names = [f"x{a}" for a in range(n_inputs)]
-    return {"num_vars": n_inputs, "names": names, "bounds": [[low, high]] * n_inputs, **more}
+    return unit_problem(n_inputs, bounds=[[low, high]] * n_inputs, **more)
 
 
 def runs(problem, n_runs, seed):
     return latin.sample(problem | {"groups": None}, n_runs, seed=seed)
-
-
-def ishigami(X):
-    return np.sin(X[:, 0]) * (1 + 0.1 * X[:, 2] ** 4) + 7 * np.sin(X[:, 1]) ** 2
-
-
-def ishigami_indices():
-    first, second, both = (1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, 8 * np.pi**8 / 22500
-    return np.array([[first, second, 0], [first + both, second, both]]) / (first + second + both)
-
-
-def g_function(X):
-    return ((np.abs(4 * X - 2) + G_WEIGHTS) / (1 + G_WEIGHTS)).prod(axis=1)
-
-
-def product_indices(ratios):
-    """S1 and ST of a product of factors with these ratios of variance to squared mean."""
-    whole = np.prod(1 + ratios)
-    return np.array([ratios, ratios * whole / (1 + ratios)]) / (whole - 1)
-
-
-def waves(X):
-    return (1 + np.array([1, 0.7, 0.5, 0.3]) * np.sin(2 * np.pi * X)).prod(axis=1)
-
-
-def decays(X):
-    return np.exp(-X @ RATES)
-
-
-def bumps(X):
-    return (1 + HEIGHTS * (6 * X * (1 - X) - 1)).prod(axis=1)
-
-
-def steps(X):
-    return (1 + HEIGHTS * np.sign(X - 0.5) / 2).prod(axis=1)
-
-
-FUNCTIONS = {
-    "Ishigami": (ishigami, cube(3, -np.pi, np.pi), ishigami_indices()),
-    "g-function": (g_function, cube(10), product_indices(1 / 3 / (1 + G_WEIGHTS) ** 2)),
-    "Product of waves": (waves, cube(4), product_indices(np.array([1, 0.7, 0.5, 0.3]) ** 2 / 2)),
-    # The width of the intervals was settled without these three.
-    "Product of decays": (decays, cube(5), product_indices(RATES / 2 / np.tanh(RATES / 2) - 1)),
-    "Product of bumps": (bumps, cube(5), product_indices(HEIGHTS**2 / 5)),
-    "Product of steps": (steps, cube(5), product_indices(HEIGHTS**2 / 4)),
-}
 
 
 def errors(result, truth):
@@ -122,26 +78,6 @@ def exact_against_sampled():
             }
 
 
-def coverage(estimator, name, n_seeds=20):
-    function, problem, truth = FUNCTIONS[name]
-    covered, widths = [], []
-    for seed in range(1, n_seeds + 1):
-        X = runs(problem, 300, seed)
-        y = function(X)
-        y += np.random.default_rng(seed).normal(0, 0.3 * y.std(), len(y))
-        result = sobol_indices(estimator(problem=problem).fit(X, y))
-        widths.append(np.array([result["S1_conf"], result["ST_conf"]]))
-        covered.append(errors(result, truth) <= widths[-1])
-    large = truth > 0.01
-    return {
-        "Model": estimator.__name__,
-        "Function": name,
-        "Indices over 0.01 covered": f"{np.mean(covered, axis=0)[large].mean():.0%}",
-        "Their mean half-width": np.mean(widths, axis=0)[large].mean(),
-        "All indices covered": f"{np.mean(covered):.0%}",
-    }
-
-
 def curves(X, n_times):
     t = np.linspace(0, 3, n_times)
     return np.sin(X[:, :1] * t + X[:, 1:2]) + X[:, 2:3] * np.exp(-t * X[:, 3:4])
@@ -173,20 +109,21 @@ def exact_speed(estimator, n_runs, n_inputs, n_times):
     X = runs(problem, n_runs, 1)
     Y = curves(X, n_times + 1)[:, 1:].squeeze()
     model = estimator().fit(X, Y + np.random.default_rng(0).normal(0, 0.01, Y.shape))
+    first = measure(lambda: sobol_indices(model, problem))
     found = measure(lambda: sobol_indices(model, problem))
     return {
         "Model": estimator.__name__,
         "Runs x inputs x times": f"{n_runs:,} x {n_inputs} x {n_times}",
-        "Seconds": found.seconds,
+        "With the folds, s": first.seconds,
+        "Later, s": found.seconds,
         "Peak, MB": found.peak_mb,
     }
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print_table("Largest error of S1 and ST", map(against_salib, ["Ishigami", "g-function"]))
+    print_table("Largest error of S1 and ST", map(against_salib, FUNCTIONS))
     print_table("Exact against sampled indices", exact_against_sampled())
-    print_table("Coverage", (coverage(e, name) for e in ESTIMATORS for name in FUNCTIONS))
     sizes = [
         (AnovaRKHSRegressor, 500, 10, 1),
         (AnovaRKHSRegressor, 2000, 100, 1),

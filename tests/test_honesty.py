@@ -13,11 +13,11 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.functions import borehole, ratio, true_indices
+from benchmarks.functions import borehole, ratio, true_indices, unit_problem
 from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
-from .anova.functions import bumpy, design, unit_problem
+from .anova.functions import bumpy, design
 from .gp.curves import TIMES, curves
 
 

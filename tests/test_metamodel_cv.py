@@ -8,13 +8,14 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from benchmarks.functions import true_indices
+from benchmarks.functions import ishigami, ishigami_indices, true_indices, unit_problem
+from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.plotting import CurveDisplay, EffectsDisplay, LeaveOneOutDisplay
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-from .anova.functions import bumpy, design, ishigami, ishigami_indices, noisy_sample, unit_problem
-from .gp.curves import TIMES, curves, noisy_runs, to_long, unexplained
+from .anova.functions import bumpy, design, noisy_sample
+from .gp.curves import TIMES, curves, noisy_runs, to_long
 
 NEW = design(500, 4, 99)
 

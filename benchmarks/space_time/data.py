@@ -9,12 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import erfc
 from scipy.stats import qmc
 
-from sklearn_anova_rkhs._utils.typing import Floats, Problem
-
-
-def unit_problem(n_inputs: int) -> Problem:
-    names = [f"x{a}" for a in range(n_inputs)]
-    return {"num_vars": n_inputs, "names": names, "bounds": [[0, 1]] * n_inputs}
+from sklearn_anova_rkhs._utils.typing import Floats
 
 
 def shifting(X: Floats, t: Floats) -> Floats:

@@ -3,18 +3,19 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import mean_squared_error
 
+from benchmarks import functions as known
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-from . import functions
-from .functions import bumpy, design, noisy_sample, unit_problem
+from .functions import bumpy, design, noisy_sample
 
 
 @pytest.mark.parametrize(
     ("function", "indices", "shape", "most_error"),
     [
-        (functions.g_function, functions.g_indices, (1000, 10), 5e-4),
-        (functions.ishigami, functions.ishigami_indices, (200, 3), 1e-6),
+        (known.g_function, known.g_indices, (1000, 10), 5e-4),
+        (known.ishigami, known.ishigami_indices, (200, 3), 1e-6),
     ],
 )
 def test_analytic_functions_with_default_settings(function, indices, shape, most_error):

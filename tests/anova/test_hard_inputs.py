@@ -7,10 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-from .functions import bumpy, design, noisy_sample, unit_problem
+from .functions import bumpy, design, noisy_sample
 
 SEEDS = st.integers(0, 1000)
 TEST = design(100, 3, seed=2000)

@@ -33,7 +33,3 @@ def to_long(X, Y, times=TIMES):
     run, column = np.nonzero(~np.isnan(Y))
     table = pd.DataFrame(X[run], columns=list("abcdef")[: X.shape[1]])
     return table.assign(t=np.asarray(times)[column]), Y[run, column]
-
-
-def unexplained(truth, predicted):
-    return np.mean((truth - predicted) ** 2) / truth.var(axis=0).mean()

@@ -5,11 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import find_peaks
 
+from benchmarks.functions import unit_problem
 from benchmarks.space_time import data
+from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-from .curves import design, unexplained
+from .curves import design
 
 TIMES, NEW = np.linspace(0, 1, 120), design(200, 4, 9)
 
@@ -44,7 +46,7 @@ def test_everything_stays_on_the_users_time_axis():
     X, days, rng = design(50, 4), 10 + 30 * TIMES, np.random.default_rng(0)
     Y = data.pulse(X, TIMES) + rng.normal(0, 0.01, (50, 120))
     Y[rng.random(Y.shape) < 0.05] = np.nan
-    model = SpaceTimeGPRegressor(times=days, problem=data.unit_problem(4)).fit(X, Y)
+    model = SpaceTimeGPRegressor(times=days, problem=unit_problem(4)).fit(X, Y)
     assert model.aligned_
     mean, deviation = model.predict(NEW, return_std=True, times=[20.1, 25.3])
     truth = data.pulse(NEW, np.array([10.1, 15.3]) / 30)

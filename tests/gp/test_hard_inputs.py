@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 
-from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long, unexplained
+from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 NEW = design(50, seed=9)

@@ -6,13 +6,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import gp_speed
+from benchmarks.functions import unit_problem
 from benchmarks.space_time import data
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
 from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 
-PROBLEM = data.unit_problem(3)
+PROBLEM = unit_problem(3)
 TRUTH = data.total_indices(curves, 3, TIMES)
 
 
@@ -80,7 +81,7 @@ def test_constant_times_and_inputs():
 
 def test_fifty_inputs_most_of_them_inert():
     X = design(100, 50)
-    result = sobol_indices(SpaceTimeGPRegressor().fit(X, curves(X)), data.unit_problem(50))
+    result = sobol_indices(SpaceTimeGPRegressor().fit(X, curves(X)), unit_problem(50))
     assert_allclose(result["ST"][:2], TRUTH[:2], atol=0.01)
     assert (result["S1"] >= 0).all()
     assert (result["S1"] <= result["ST"]).all()

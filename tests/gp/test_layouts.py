@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 
-from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long, unexplained
+from .curves import PAPER, TIMES, curves, design, noisy_runs, to_long
 
 NEW = design(50, seed=9)
 DAYS = pd.date_range("2020-03-08", periods=12)

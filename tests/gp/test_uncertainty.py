@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from benchmarks.space_time import data, peers
+from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 
-from .curves import TIMES, curves, design, noisy_runs, to_long, unexplained
+from .curves import TIMES, curves, design, noisy_runs, to_long
 
 NEW = design(1000, seed=9)
 

@@ -21,6 +21,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
@@ -32,7 +33,6 @@ from .functions import (
     ishigami,
     product_indices,
     shifting,
-    unit_problem,
 )
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs.plotting import AgreementDisplay, SensitivityDisplay
 from sklearn_anova_rkhs.sensitivity import prcc, sobol_indices, trend_agreement
 
-from .functions import ISHIGAMI, design, ishigami, shifting, unit_problem
+from .functions import ISHIGAMI, design, ishigami, shifting
 
 NAMES = [r"_cost in $\bad per $", *(f"rate_{a}" for a in range(39))]
 PROBLEM = unit_problem(40) | {"names": NAMES}

@@ -5,10 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from SALib import ProblemSpec
 from sklearn.linear_model import LinearRegression
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import analyze_metamodel, analyze_prcc, prcc
 
-from .functions import ISHIGAMI, ISHIGAMI_S1, ISHIGAMI_ST, design, ishigami, shifting, unit_problem
+from .functions import ISHIGAMI, ISHIGAMI_S1, ISHIGAMI_ST, design, ishigami, shifting
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -12,9 +12,10 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
-from .functions import ISHIGAMI, ISHIGAMI_S1, ISHIGAMI_ST, design, ishigami, shifting, unit_problem
+from .functions import ISHIGAMI, ISHIGAMI_S1, ISHIGAMI_ST, design, ishigami, shifting
 
 
 def test_ishigami():

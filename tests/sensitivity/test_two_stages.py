@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
+from benchmarks.functions import unit_problem
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import (
     multiresolution_sobol,
@@ -16,7 +17,7 @@ from sklearn_anova_rkhs.sensitivity import (
     trend_agreement,
 )
 
-from .functions import design, shifting, unit_problem
+from .functions import design, shifting
 
 PROBLEM = unit_problem(3)
 STEPS = np.arange(1, 61)
