@@ -1,6 +1,9 @@
-"""A SALib study of a slow model: few runs, a tuned metamodel, then Sobol' indices and PRCC.
+"""
+A study in SALib
+================
 
-The model is the concentration of a drug in the blood after one oral dose.
+Few runs of a slow model, a tuned metamodel, then Sobol' indices and PRCC. The model is the
+concentration of a drug in the blood after one oral dose::
 
     python examples/salib_workflow.py [--runs 200] [--figures FOLDER]
 """
@@ -71,7 +74,7 @@ def main(n_runs=200, figures=Path()):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[1])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--figures", type=Path, default=Path())
     arguments = parser.parse_args()

@@ -1,8 +1,10 @@
-"""The two-stage sensitivity study of Chen et al. (2019), run on the gut model.
+"""
+The two-stage study of Chen et al. (2019), on the gut model
+===========================================================
 
 25 parameters take four levels each in an orthogonal array of 128 runs, and each run is repeated
 from 15 random starts. Three outputs are followed over 250 times, on a logarithmic scale. The
-study's windows of time are then drawn beside the indices at every time.
+study's windows of time are then drawn beside the indices at every time::
 
     python examples/two_stage_study.py [--parameters 25] [--replicates 15] [--figures FOLDER]
 """
@@ -85,7 +87,7 @@ def main(n_parameters=25, n_replicates=15, n_designs=128, figures=Path()):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[1])
     parser.add_argument("--parameters", type=int, default=25)
     parser.add_argument("--replicates", type=int, default=15)
     parser.add_argument("--figures", type=Path, default=Path())

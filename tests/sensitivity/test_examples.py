@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from examples import citycovid, salib_workflow, two_stage_study
+from examples import budget_study, citycovid, salib_workflow, two_stage_study
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
 
@@ -31,7 +31,7 @@ def test_citycovid_has_the_authors_ranking_and_values(shared_data, tmp_path):
         found = result.aggregate("equal")[key].mean(axis=1)
         assert_array_equal(found.argsort(), published.argsort())
         assert_allclose(found, published.astype(float), atol=0.05)
-    assert len(list(tmp_path.glob("*.png"))) == 2
+    assert len(list(tmp_path.glob("*.png"))) == 4
 
 
 def test_two_stage_study_agrees_with_the_full_resolution(tmp_path):
@@ -44,3 +44,9 @@ def test_two_stage_study_agrees_with_the_full_resolution(tmp_path):
     assert np.isnan(every_time["ST"][:, :99, 0]).all()
     assert np.isfinite(every_time["ST"][:, 100:]).all()
     assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_a_study_of_100_runs_finds_the_simulators_risk(tmp_path):
+    risk, truth = budget_study.main(tmp_path)
+    assert risk["estimate"] == pytest.approx(truth["estimate"], rel=0.05)
+    assert risk["low"] < truth["estimate"] < risk["high"]
