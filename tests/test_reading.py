@@ -240,3 +240,25 @@ def test_tables_and_plots_name_the_scale(kind):
     assert "log scale" in repr(result)
     assert "log scale" in result._repr_html_()
     assert "log scale" in result.plot().get_xlabel()
+
+
+def test_two_spellings_of_a_category_are_one_level_or_an_error():
+    def levels(names, dtype=object):
+        X = pd.DataFrame({"site": pd.Series(names * 6, dtype=dtype)})
+        return SpaceTimeGPRegressor().fit(X, np.arange(len(X))).categories_["site"]
+
+    assert levels(["Li\u00e8ge", "Lie\u0300ge ", "Gent"]) == ["Gent", "Li\u00e8ge"]
+    assert levels(["AA", "Aa", "aa"]) == ["AA", "Aa", "aa"]
+    for slip in ("north", "North."):
+        with pytest.raises(ValueError, match=f"'site' has the categories 'North' and '{slip}'"):
+            levels(["North", "South", slip])
+    assert levels(["AaBb", "aabb"], "category") == ["AaBb", "aabb"]
+
+
+def test_an_empty_column_or_a_missing_date_is_named():
+    X = pd.DataFrame({"a": np.arange(6) // 2, "day": ["2020-03-09", "2020-03-11"] * 3})
+    model = SpaceTimeGPRegressor(time_column="day")
+    with pytest.raises(ValueError, match=r"columns 'notes'\. Drop the empty columns"):
+        model.fit(X.assign(notes=np.nan), np.arange(6))
+    with pytest.raises(ValueError, match="time column are missing at positions 4"):
+        model.fit(X.assign(day=X["day"].mask(X.index == 4)), np.arange(6))

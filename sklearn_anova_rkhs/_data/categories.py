@@ -1,5 +1,6 @@
 """Categorical inputs, which the arrays hold as the positions of their levels."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +58,21 @@ def find_categories(column: pd.Series) -> Categories | None:
             f"such as {levels[0]!r}. The limit is {MOST_LEVELS}, and some must repeat. If it names "
             "the runs, drop it; if it holds numbers or dates, convert it."
         )
+    if not declared:
+        _require_one_spelling(levels, column.name)
     return Categories(levels)
+
+
+def _require_one_spelling(levels: list[Any], name: Any) -> None:
+    """Case tells short codes apart, as in the genotypes Aa and aa. In words it is likely a slip."""
+    seen: dict[str, Any] = {}
+    for level in levels:
+        plain = unicodedata.normalize("NFKC", str(level)).casefold().rstrip(".")
+        if len(plain) > 2 and seen.setdefault(plain, level) != level:
+            raise ValueError(
+                f"The input {name!r} has the categories {seen[plain]!r} and {level!r}. Spell them "
+                "alike or, if they do differ, give the column the dtype 'category'."
+            )
 
 
 def encode_inputs(
@@ -77,4 +92,4 @@ def encode_inputs(
 
 
 def _trimmed(value: Any) -> Any:
-    return str(value).strip() if isinstance(value, str) else value
+    return unicodedata.normalize("NFC", value).strip() if isinstance(value, str) else value

@@ -99,10 +99,14 @@ def check_numbers(data: Any, name: str, allow_nan: bool = False, matrix: bool = 
     )
     bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
     if bad.any():
-        rows = np.flatnonzero(bad.reshape(len(values), -1).any(axis=1))
+        cells = bad.reshape(len(values), -1)
+        where = f"rows {row_labels(data, np.flatnonzero(cells.any(axis=1)))}"
+        if values.ndim == 2:
+            columns = pd.Index(getattr(data, "columns", range(values.shape[1])))[cells.any(axis=0)]
+            where += f" of the columns {listed(map(repr, columns))}"
+        advice = "Drop the empty columns" if cells.all(axis=0).any() else "Drop or rerun these runs"
         raise ValueError(
-            f"{name} contains {'inf' if allow_nan else 'NaN or inf'} in rows "
-            f"{row_labels(data, rows)}. Drop or rerun these runs."
+            f"{name} contains {'inf' if allow_nan else 'NaN or inf'} in {where}. {advice}."
         )
     return values
 

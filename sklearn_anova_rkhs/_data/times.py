@@ -59,6 +59,8 @@ class TimeAxis:
 def time_axis(labels: Any, name: str, advice: str) -> TimeAxis:
     """The axis that `labels` lie on."""
     read, date_format = _read(labels, None)
+    if read is None and (missing := np.flatnonzero(pd.isna(as_pandas(labels)))).size:
+        raise ValueError(f"{name} are missing at positions {listed(missing)}.")
     if read is None:
         raise ValueError(f"{name} ({_shown(labels)}) cannot be read as numbers or dates. {advice}")
     zone = getattr(read, "tz", None)

@@ -125,9 +125,9 @@ class SobolResult(VarianceResult):
     """Sobol' indices, as `sobol_indices` returns them.
 
     The keys are "names", then "S1", "ST" and "S2", each with the half-width of its 95% interval
-    under "*_conf". "S1" and "ST" have shape (inputs, *shape), where `shape` is (), (outputs,),
-    (times,) or (times, outputs). "S2" has shape (inputs, inputs, *shape) and, as in SALib, is
-    NaN except above the diagonal.
+    under "S1_conf" and so on. "S1" and "ST" have shape ``(inputs, *shape)``, where `shape` is (),
+    (outputs,), (times,) or (times, outputs). "S2" has shape ``(inputs, inputs, *shape)`` and, as in
+    SALib, is NaN except above the diagonal.
 
     Attributes
     ----------
