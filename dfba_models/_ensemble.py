@@ -12,7 +12,7 @@ from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 from ._utils.typing import Floats
-from ._utils.validation import check_distinct, check_known, check_size, warn
+from ._utils.validation import as_pandas, check_distinct, check_known, check_size, warn
 
 Outcome: TypeAlias = tuple[Floats, bool]  # of shape (times, outputs), and whether it was redone
 
@@ -23,9 +23,7 @@ _latest: dict[tuple[int, UUID], Callable[[Mapping], Outcome]] = {}
 
 
 def read_table(table: Any, known: Collection[str]) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame | Mapping) and hasattr(table, "to_pandas"):
-        table = table.to_pandas()  # polars or pyarrow
-    table = pd.DataFrame(table)
+    table = pd.DataFrame(as_pandas(table))
     if not len(table):
         raise ValueError("The table of runs has no rows.")
     check_known(table.columns, known, "state or parameter")

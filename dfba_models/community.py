@@ -26,7 +26,13 @@ from ._results.run import Run
 from ._space.grid import Grid
 from ._space.stepping import Extrapolation
 from ._surrogates.checking import Checked, checked_run
-from ._surrogates.database import Database, build_database, extend_database, varied_starts
+from ._surrogates.database import (
+    Database,
+    build_database,
+    check_database,
+    extend_database,
+    varied_starts,
+)
 from ._surrogates.fitting import Penalties, fit_surrogate
 from ._surrogates.surrogate import Regressor, Surrogate
 from ._utils.frozen import Frozen, FrozenDict
@@ -296,6 +302,8 @@ class Community(Summarised, Frozen):
         -------
         GridRun
         """
+        if not isinstance(grid, Grid):
+            raise TypeError(f"grid must be a Grid, such as Grid((50, 50), (1, 1)); got {grid!r}.")
         shown = output_times(t_end, times)
         times = (
             with_checkpoints(shown, N_CHECKPOINTS // 4) if check and fluxes else np.unique(shown)
@@ -429,8 +437,8 @@ class Community(Summarised, Frozen):
         dict
             ``{species: Surrogate}``, to pass to `simulate` as `fluxes`.
         """
+        check_database(database, self.species)
         mu = as_mapping(mu, "mu")
-        check_known(database, self.species, "species")
         check_known(mu, database, "species of the database")
         return {
             name: fit_surrogate(regressor, self.species[name], X, Y, mu.get(name, {}), progress)
@@ -471,6 +479,9 @@ class Community(Summarised, Frozen):
         surrogates, database : dict
             The new surrogates and the longer database.
         """
+        check_database(database, self.species)
+        surrogates = as_mapping(surrogates, "surrogates")
+        as_list(surrogates.values(), Surrogate, "The values of surrogates")
         check_known(surrogates, database, "species of the database")
         rng = np.random.default_rng(random_state)
         visited = self._explore(n_runs, starts, t_end, surrogates, rng)

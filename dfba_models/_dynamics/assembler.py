@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import pairwise
 
 from .._model.formulas import SYNTAX, parse
+from .._model.protocols import Requirement
 from .._utils.typing import Formula
 from .._utils.validation import check_known
 from . import instructions as at
@@ -87,6 +88,11 @@ class Assembler:
                 raise ValueError(f"Cannot read the formula {formula!r}. {SYNTAX}") from error
             self._formula, self._source = outer
         return self._known[formula, self.purpose]
+
+    def require(self, requirement: Requirement) -> None:
+        margin, value = self.formula(requirement.margin), self.formula(requirement.value)
+        line = Op.REQUIRE, self._constant(0), margin, value  # nothing is written to the target
+        (self.code if self.varies[margin] else self.setup).append((line, requirement.rule))
 
     def _constant(self, value: float) -> int:
         if value not in self._known:

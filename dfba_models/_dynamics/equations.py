@@ -88,6 +88,9 @@ def write_equations(
         check_known([state], names, "state")
         a, b = assembler.formula(factor), assembler.formula(rate)
         assembler.emit((Op.ACCUMULATE, names[state] + n, a, b))
+    for process in processes:
+        for requirement in process.requirements(vessel):
+            assembler.require(requirement)
     extra_registers = [assembler.formula(formula) for formula in extras]
     events = [event for process in processes for event in process.events(vessel)]
     check_known([state for event in events for state in event.changes], names, "state")

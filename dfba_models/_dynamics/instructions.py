@@ -28,6 +28,7 @@ class Op(IntEnum):
     HELD_LESS = 16  # a switch: a comparison that keeps its value until the integrator resets it
     HELD_AT_MOST = 17
     FLUXES = 18  # (op, first output, number of metabolites, species); the rows below follow it
+    REQUIRE = 19  # a fault if a is below 0; b is the value to report
 
 
 # After FLUXES come (C function, its data, its gradient, column of answers), then (biomass, first

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .._utils.typing import Floats
-from .._utils.validation import non_negative
+from .._utils.validation import as_floats, non_negative
 from .system import System
 
 _SAME_TIME = 1e-12  # 40.000000000001 from np.arange means 40
@@ -42,7 +42,7 @@ class Trajectory(NamedTuple):
 def output_times(t_end: float, times: Any) -> Floats:
     if times is None:
         return np.unique(np.linspace(0.0, non_negative(t_end, "t_end"), 101))
-    array = np.array(times, dtype=np.float64, ndmin=1)
+    array = as_floats(times, "times, in hours,", ndmin=1)
     if array.ndim > 1 or not array.size or not (np.isfinite(array) & (array >= 0)).all():
         raise ValueError("times must be a list of finite numbers, 0 or more.")
     return array
@@ -89,7 +89,9 @@ def _fire_events(
     for _ in range(_MAX_CHAIN):
         triggers = stepper.restart(time, y)
         if not np.isfinite(triggers).all() or (triggers < 0).any():
-            raise ValueError(f"A condition or a period is not a number above 0 at time {time:.6g}.")
+            raise ValueError(
+                f"A transfer's every is not above 0, or a condition is NaN, at time {time:.6g}."
+            )
         risen, before = (triggers > before)[:, : len(equations.jumps)], triggers
         if not risen.any():
             return y, triggers

@@ -32,7 +32,7 @@ def differentiate(
         if op == Op.FLUXES:
             _differentiate_fluxes(r, code, line, slots, rows, tangents, work)
             line += FLUX_HEADER - 1 + a
-        else:
+        elif op != Op.REQUIRE:
             row = (
                 slots[target - FIRST_STATE - n]
                 if op == Op.ACCUMULATE

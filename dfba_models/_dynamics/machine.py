@@ -132,6 +132,9 @@ def _run(r: Floats, code: Ints, answers: Floats, first_answer: int) -> int:
             if status != _DONE:
                 return status
             line += unsigned(FLUX_HEADER - 1 + code[line, 2])
+        elif op == Op.REQUIRE:
+            if a < -_UNDERSHOOT:
+                r[at.FAULT], r[at.FAULT_VALUE] = line + unsigned(1), b
         elif op >= Op.HELD_LESS:
             _switch(r, signed(target), a, b, op == Op.HELD_LESS)
         else:

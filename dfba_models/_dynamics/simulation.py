@@ -31,7 +31,8 @@ class Simulation:
     atol: float
 
     def __post_init__(self) -> None:
-        positive(self.rtol, "rtol")
+        if positive(self.rtol, "rtol") >= 1:
+            raise ValueError(f"rtol is a relative error, and must be below 1; got {self.rtol!r}.")
         positive(self.atol, "atol")
 
     def __getstate__(self) -> dict[str, Any]:  # a system holds addresses
@@ -49,11 +50,8 @@ class Simulation:
 
     def read(self, trajectory: Trajectory, registers: Ints) -> Floats:
         """Any registers along a run, with shape (times, cells, registers)."""
-        system, switches, (times, states, held, _) = (
-            self.system,
-            self.equations.switches,
-            trajectory,
-        )
+        system, switches = self.system, self.equations.switches
+        times, states, held, _ = trajectory
         if states.shape[1] > 1 or system.field_values is not None:
             rows = zip(times, states, strict=True)
             return np.array([system.evaluate(time, cells, registers) for time, cells in rows])

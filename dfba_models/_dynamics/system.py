@@ -150,6 +150,8 @@ class System:
     def _fault(self, time: float | Floats) -> ValueError:
         line, value = int(self.registers[at.FAULT]) - 1, self.registers[at.FAULT_VALUE]
         origin, when = self.equations.origins[line], f"by time {np.max(time):.6g}"
+        if self.code[line, 0] == at.Op.REQUIRE:
+            return ValueError(f"{origin}, but is {value:.6g} {when}.")
         if any(
             0 < line - one.line < at.FLUX_HEADER + len(one.outputs) - 1
             for one in self.equations.metabolisms

@@ -47,6 +47,18 @@ def read_network(source: ModelSource | Network) -> Network:
 
 
 def _read_file(path: Path, key: tuple[str, ...]) -> Network:
+    """`key` is for the cache alone."""
+    try:
+        return _parse(path)
+    except (
+        Exception
+    ) as error:  # each format's parser has errors of its own, and none names the file
+        raise ValueError(
+            f"Cannot read {str(path)!r} as an SBML, JSON, YAML or MATLAB model. {error}"
+        ) from error
+
+
+def _parse(path: Path) -> Network:
     import cobra  # takes seconds, and a cached file never needs it
 
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

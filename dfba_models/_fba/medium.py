@@ -71,9 +71,8 @@ def lacking(program: LinearProgram, limits: Floats, most: Floats, sizes: Floats)
     optima = Optima(program)
     if optima.grows(limits) or not optima.grows(most):
         return []
-    used = (program.outputs @ optima.solver.values(most))[1:][: program.n_limits] < -limits[
-        : program.n_limits
-    ]
+    fluxes = (program.outputs @ optima.solver.values(most))[1 : 1 + program.n_limits]
+    used = fluxes < -limits[: program.n_limits]
     used = np.pad(used, (0, len(limits) - len(used)))
     trial = np.where(used, most, limits)
     for limit in sorted(np.flatnonzero(used), key=lambda limit: -np.nan_to_num(sizes[limit])):

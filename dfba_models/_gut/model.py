@@ -139,6 +139,10 @@ class GutModel(Frozen):
             ``gamma * (epithelial - luminal)`` for neutrophils, nitric oxide, oxygen and butyrate.
             Butyrate's is negative, since the host takes it up.
         """
+        if not isinstance(states, pd.DataFrame):
+            raise TypeError(
+                "states must be a table: a Run's `states`, or a GridRun's `to_frame()`."
+            )
         check_known([*HOST, *(f"epithelial_{name}" for name in HOST)], list(states), "column")
         rates = {
             name: getattr(self.parameters, f"{prefix}_transfer") for name, prefix in HOST.items()
@@ -324,14 +328,14 @@ class GutModel(Frozen):
         -------
         surrogates, database : dict
         """
+        if starts is None:
+            starts = self.random_starts(n_runs, random_state=random_state)
         return self.community.refine_surrogates(
             surrogates,
             database,
             n_obs=n_obs,
             t_end=t_end,
-            starts=self.random_starts(n_runs, random_state=random_state)
-            if starts is None
-            else starts,
+            starts=starts,
             random_state=random_state,
             progress=progress,
         )

@@ -50,6 +50,14 @@ def check_formulas(formulas: Mapping[str, Any]) -> None:
             non_negative(formula, name)
 
 
+def is_condition(formula: str) -> bool:
+    """Whether the whole formula is true or false. Text that cannot be read is not."""
+    try:
+        return isinstance(parse(formula)[0], ast.Compare | ast.BoolOp)
+    except ValueError:  # a parameter's name needs no backticks when it stands alone
+        return False
+
+
 def condition(formula: Any) -> str:
     """A formula that is 1 or 0, from one that must hold a comparison."""
     if not isinstance(formula, str) or not any(

@@ -9,8 +9,8 @@ from typing import Any
 from .._utils.frozen import FrozenDict
 from .._utils.typing import Formula
 from .._utils.validation import as_mapping, check_known
-from .formulas import check_formulas, condition, quoted, term
-from .protocols import VOLUME, Event, Process, Term, Vessel
+from .formulas import check_formulas, condition, is_condition, quoted, term
+from .protocols import VOLUME, Event, Process, Requirement, Term, Vessel
 
 
 def _keep_copy(process: Process, name: str) -> Mapping[str, Any]:
@@ -104,8 +104,7 @@ class Feed(Process):
             raise ValueError(f"A feed cannot start at {start} and end at {end}.")
 
     def terms(self, vessel: Vessel) -> Iterator[Term]:
-        on = f"(time >= {vessel.term(self.start)})"
-        on += "" if self.end is None else f" * (time < {vessel.term(self.end)})"
+        on = self._is_on(vessel)
         yield from (Term(state, on, rate) for state, rate in self.rates.items())
         if self.flow is None:
             return
@@ -117,6 +116,15 @@ class Feed(Process):
             if state != VOLUME:
                 yield Term(state, f"-({dilution})", quoted(state))
         yield from (Term(state, dilution, level) for state, level in self.concentrations.items())
+
+    def requirements(self, vessel: Vessel) -> Iterator[Requirement]:
+        if isinstance(self.flow, str):
+            margin = f"{self._is_on(vessel)} * {term(self.flow)}"
+            yield Requirement(margin, self.flow, f"The flow {self.flow!r} must be 0 or more")
+
+    def _is_on(self, vessel: Vessel) -> str:
+        started = f"(time >= {vessel.term(self.start)})"
+        return started if self.end is None else f"{started} * (time < {vessel.term(self.end)})"
 
 
 @dataclass(frozen=True)
@@ -151,6 +159,8 @@ class Dose(Process):
             raise ValueError("A dose needs either a `time` or a condition `when`.")
         if self.when is None:
             check_formulas({"A dose's time": self.time})
+        if isinstance(self.time, str) and is_condition(self.time):
+            raise ValueError(f"A dose's time cannot be a condition: write when={self.time!r}.")
 
     def events(self, vessel: Vessel) -> Iterator[Event]:
         trigger = condition(self.when) if self.time is None else f"time >= {vessel.term(self.time)}"
@@ -200,6 +210,11 @@ class Transfer(Process):
             changes[state] += f" + (1 - {keep}) * {vessel.term(level)}"
         yield Event(f"floor(time / {vessel.term(self.every)})", changes)
 
+    def requirements(self, vessel: Vessel) -> Iterator[Requirement]:
+        if isinstance(self.keep, str):
+            keep, rule = vessel.term(self.keep), f"A transfer's keep, {self.keep!r}, is a share"
+            yield Requirement(f"min({keep}, 1 - {keep})", keep, f"{rule} from 0 to 1")
+
 
 @dataclass(frozen=True)
 class Chemostat(Process):
@@ -223,3 +238,9 @@ class Chemostat(Process):
             washout = self.washouts.get(state, 1)
             yield Term(state, outflow + f" * {term(washout)}" * (washout != 1), quoted(state))
         yield from (Term(state, self.dilution, level) for state, level in self.inflow.items())
+
+    def requirements(self, vessel: Vessel) -> Iterator[Requirement]:
+        labels = {f"The washout of {name!r}": one for name, one in self.washouts.items()}
+        for label, formula in {"The dilution rate": self.dilution, **labels}.items():
+            if isinstance(formula, str):
+                yield Requirement(formula, formula, f"{label}, {formula!r}, must be 0 or more")

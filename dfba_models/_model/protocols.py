@@ -61,6 +61,14 @@ class Event(NamedTuple):
     changes: Mapping[str, str]
 
 
+class Requirement(NamedTuple):
+    """A run stops if `margin` falls below 0, with an error that gives `rule` and `value`."""
+
+    margin: str
+    value: str
+    rule: str
+
+
 class Process(Protocol):
     """Something that changes states, other than metabolism."""
 
@@ -72,4 +80,8 @@ class Process(Protocol):
         return ()
 
     def events(self, vessel: Vessel) -> Iterable[Event]:
+        return ()
+
+    def requirements(self, vessel: Vessel) -> Iterable[Requirement]:
+        """What its formulas must meet. Plain numbers are checked when it is built."""
         return ()

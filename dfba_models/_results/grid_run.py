@@ -8,7 +8,7 @@ import pandas as pd
 from .._space.grid import Grid
 from .._utils.summary import Summarised, summary_table
 from .._utils.typing import Floats
-from .._utils.validation import check_known
+from .._utils.validation import check_known, non_negative
 from .._utils.version import Versioned
 
 if TYPE_CHECKING:
@@ -105,6 +105,8 @@ class GridRun(Summarised, Versioned):
             return plot_field(values[order].mean(axis=2).T, axes, state, ax, 0, **style)
         if "y" not in centres:
             raise ValueError("A line's picture shows all times: leave `time` out.")
+        if non_negative(time, "time") > 1.01 * self.times.max():
+            raise ValueError(f"time is {time!r}, but the run ends at {self.times.max():g} h.")
         row = np.abs(self.times - time).argmin()
         title = f"{state} at {self.times[row]:g} h"
         return plot_field(values[row], centres, title, ax, grid.size[1] / grid.size[0], **style)

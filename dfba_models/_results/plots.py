@@ -87,9 +87,8 @@ def plot_transfers(table: pd.DataFrame, n_shown: int, unit: str, ax: Axes | None
     """From the columns donor, receiver, metabolite and amount."""
     if ax is None:  # tall enough for a row for each pair
         width, height = plt.rcParams["figure.figsize"]
-        ax = plt.subplots(figsize=(width, max(height, 1.8 + 0.13 * n_shown)), layout="constrained")[
-            1
-        ]
+        height = max(height, 1.8 + 0.13 * n_shown)
+        _, ax = plt.subplots(figsize=(width, height), layout="constrained")
     if table.empty:
         ax.text(0.5, 0.5, "No species fed another", ha="center", transform=ax.transAxes)
         ax.set_axis_off()

@@ -60,11 +60,8 @@ class Run(Summarised, Versioned):
     """
 
     def __init__(self, simulation: Simulation, trajectory: Trajectory, redone: list[str]) -> None:
-        self._simulation, self._trajectory, self._species = (
-            simulation,
-            trajectory,
-            simulation.equations.species,
-        )
+        self._simulation, self._trajectory = simulation, trajectory
+        self._species = simulation.equations.species
         self.stopped_by, self.redone = trajectory.stopped_by, redone
         self._is_repeatable = True
 
@@ -137,10 +134,8 @@ class Run(Summarised, Versioned):
         """
         inputs = self._inputs(index := self._position(species))
         one = self._species[index]
-        optima, prices = (
-            Optima(one.flux_map.program),
-            np.full((len(inputs), len(one.uptakes)), np.nan),
-        )
+        optima = Optima(one.flux_map.program)
+        prices = np.full((len(inputs), len(one.uptakes)), np.nan)
         for row in np.flatnonzero(~np.isnan(inputs[:, 0])):
             prices[row] = optima.shadow_prices(inputs[row])
         return pd.DataFrame(prices, self._index(), pd.Index(list(one.uptakes), name="metabolite"))

@@ -5,11 +5,13 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._utils.frozen import Frozen, FrozenDict
 from .._utils.typing import Floats
 from .._utils.validation import (
+    as_floats,
     as_mapping,
     check_known,
     check_size,
@@ -77,16 +79,7 @@ class Grid(Frozen):
         centres = [(np.arange(n) + 0.5) * h for n, h in zip(self.plane, self.spacing, strict=True)]
         self.x, self.y = (axis.reshape(self.shape) for axis in np.meshgrid(*centres, indexing="ij"))
         self.velocity = _field(velocity, self.plane[1:], "velocity")
-        self.diffusion = (
-            FrozenDict(
-                {
-                    name: self._diffusion(one, f"The diffusion of {name!r}")
-                    for name, one in diffusion.items()
-                }
-            )
-            if isinstance(diffusion, Mapping)
-            else self._diffusion(diffusion, "diffusion")
-        )
+        self.diffusion = self._read_diffusion(diffusion)
         inlet = as_mapping(inlet, "inlet")
         self.inlet = FrozenDict(named_values(inlet, inlet, "inlet value of"))
         if self.inlet and not self.velocity.any():
@@ -125,6 +118,13 @@ class Grid(Frozen):
         check_known(by_state, mobile, "mobile state")
         return {name: one for name, one in by_state.items() if isinstance(one, str) or np.any(one)}
 
+    def _read_diffusion(self, given: Any) -> str | float | Floats | FrozenDict:
+        has_names = isinstance(given, pd.Series) and given.index.inferred_type == "string"
+        if not (has_names or isinstance(given, Mapping)):
+            return self._diffusion(given, "diffusion")
+        by_state = as_mapping(given, "diffusion").items()
+        return FrozenDict({s: self._diffusion(d, f"The diffusion of {s!r}") for s, d in by_state})
+
     def _diffusion(self, value: Any, name: str) -> str | float | Floats:
         return value if isinstance(value, str) else self._value(value, name)
 
@@ -133,7 +133,7 @@ class Grid(Frozen):
 
 
 def _field(value: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
-    array = np.asarray(value, dtype=np.float64)
+    array = as_floats(value, name)
     # Broadcasting would guess an axis for a 1-D array on a square grid.
     if array.shape not in ((), shape):
         raise ValueError(f"{name} must be a number or have the shape {shape}, not {array.shape}.")

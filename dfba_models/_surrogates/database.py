@@ -19,6 +19,14 @@ _JITTER = 0.1
 _CANDIDATES_PER_ROW = 8
 
 
+def check_database(database: Database, species: Mapping[str, Species]) -> None:
+    if not isinstance(database, Mapping) or not all(
+        isinstance(pair, tuple | list) and len(pair) == 2 for pair in database.values()
+    ):
+        raise TypeError("database must be {species: (X, Y)}, as learning_database returns it.")
+    check_known(database, species, "species")
+
+
 def varied_starts(
     initial: Mapping[str, float], n_runs: int, rng: np.random.Generator
 ) -> pd.DataFrame:

@@ -24,7 +24,8 @@ def fit_surrogate(
     from sklearn.base import clone  # slow to import, and an ensemble's workers may not need it
 
     flux_map = species.flux_map
-    limits, fluxes = check_limits(X, flux_map.inputs), check_fluxes(Y, flux_map.outputs, len(X))
+    limits = check_limits(X, flux_map.inputs)
+    fluxes = check_fluxes(Y, flux_map.outputs, len(limits))
     scaling = choose_scaling(limits, fluxes, flux_map.carbon_atoms)
     inputs, parts, mus = scaling.inputs(limits), [], _by_part(mu, species)
     chosen = list(choose_parts(inputs, fluxes, len(flux_map.uptakes)))

@@ -12,7 +12,7 @@ from .._fba.flux_map import FluxMap
 from .._utils.compile import c_function
 from .._utils.summary import Summarised
 from .._utils.typing import Floats
-from .._utils.validation import check_limits
+from .._utils.validation import as_floats, as_pandas, check_limits
 from .._utils.version import Versioned
 from .scaling import Part, Scaling, call_rows, evaluate, flux_rows
 
@@ -179,11 +179,12 @@ class Surrogate(Summarised, Versioned):
 
 
 def check_fluxes(Y: Any, outputs: list[str], n_rows: int) -> Floats:
+    Y = as_pandas(Y)
     if isinstance(Y, pd.DataFrame) and set(Y.columns) == set(outputs):
         Y = Y[outputs]
     elif isinstance(Y, pd.DataFrame) and any(isinstance(column, str) for column in Y):
         raise ValueError(f"Y has the columns {list(Y.columns)}, not {outputs}.")
-    fluxes = np.asarray(Y, dtype=np.float64)
+    fluxes = as_floats(Y, "Y")
     if fluxes.shape != (n_rows, len(outputs)) or not n_rows:
         raise ValueError(f"Y must have a row for each row of X, and the columns {outputs}.")
     if len(bad := np.flatnonzero(~np.isfinite(fluxes).all(axis=1))):

@@ -14,6 +14,7 @@ class Frozen(Versioned):
     _changeable: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         build = cls.__init__
 
         @wraps(build)

@@ -47,7 +47,30 @@ def check_distinct(names: Iterable[Any], kind: str) -> None:
 
 
 def as_names(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def as_floats(values: Any, name: str, ndmin: int = 0) -> Floats:
+    """A copy in C order. NumPy would read dates and durations as nanoseconds."""
+    try:
+        if (array := np.asarray(values)).dtype.kind in "mM":
+            raise TypeError("got dates or durations")
+        return np.array(array, dtype=np.float64, order="C", ndmin=ndmin)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers: {error}.") from None
+
+
+def as_pandas(table: Any) -> Any:
+    """A dict of columns, or a polars or pyarrow table, as a DataFrame. Anything else as it is."""
+    if isinstance(table, Mapping):
+        has_rows = any(np.ndim(column) for column in table.values())
+        return pd.DataFrame(dict(table), index=None if has_rows else [0])
+    if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):
+        import narwhals  # slow to import, and seldom needed
+
+        frame = narwhals.from_native(table, eager_only=True)
+        return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+    return table
 
 
 def as_list(values: Any, kind: type[Item], name: str) -> list[Item]:
@@ -101,13 +124,14 @@ def check_size(n_values: float, remedy: str) -> None:
 
 def check_limits(limits: Any, names: Sequence[str]) -> Floats:
     """Return uptake limits as an (n, uptakes) array. Labelled columns are matched by name."""
+    limits = as_pandas(limits)
     if isinstance(limits, pd.Series):
         limits = limits.to_frame().T if isinstance(limits.index[0], str) else limits.to_numpy()
     if isinstance(limits, pd.DataFrame) and any(isinstance(c, str) for c in limits.columns):
         if sorted(map(str, limits.columns)) != sorted(names):
             raise ValueError(f"limits has the columns {list(limits.columns)}, not {list(names)}.")
         limits = limits[list(names)]
-    array = np.array(limits, dtype=np.float64, order="C", ndmin=2)
+    array = as_floats(limits, "limits", ndmin=2)
     if array.ndim != 2 or array.shape[1] != len(names):
         raise ValueError(
             f"limits must have one column for each of {list(names)}; got shape {np.shape(limits)}."

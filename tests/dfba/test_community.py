@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -187,6 +188,21 @@ def test_communities_and_runs_survive_pickling():
 def test_bad_descriptions_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         Community([monod()], **options)
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    community = Community([monod()], initial=START)
+    for times in pd.to_timedelta([1, 2], "h"), pd.date_range("2020", periods=2), ["soon"]:
+        with pytest.raises(ValueError, match="times, in hours, must be numbers"):
+            community.simulate(times=times)
+    with pytest.raises(ValueError, match="rtol"):
+        community.simulate(rtol=10)
+    with pytest.raises(TypeError, match="a list of Species"):
+        Community(["cells"])
+    with pytest.raises(TypeError, match="must be a Grid"):
+        community.simulate_grid((3, 3))
+    with pytest.raises(TypeError, match="database must be"):
+        community.fit_surrogates(None, community.learning_database(1, 5)["cells"])
 
 
 def test_runs_that_go_wrong_say_why():

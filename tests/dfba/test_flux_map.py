@@ -121,6 +121,15 @@ def test_labelled_limits_are_matched_by_name(flux_map):
         flux_map.predict(table.rename(columns={GLUCOSE: "glucose"}))
 
 
+@pytest.mark.parametrize("kind", ["dict", "polars", "pyarrow"])
+def test_other_tables_are_matched_by_name_too(flux_map, kind):
+    table = {ACETATE: [3.0, 0.0], OXYGEN: [2.0, 9.0], GLUCOSE: [1.0, 5.0]}
+    if kind != "dict":
+        module = pytest.importorskip(kind)
+        table = (module.DataFrame if kind == "polars" else module.table)(table)
+    assert_allclose(flux_map.predict(table), flux_map.predict([[1, 2, 3], [5, 9, 0]]))
+
+
 @pytest.mark.parametrize("bad", [-1.0, np.nan, np.inf])
 def test_bad_limits_are_named(flux_map, bad):
     with pytest.raises(ValueError, match=f"{OXYGEN}.*row 1"):
@@ -216,6 +225,13 @@ def test_model_files_are_read(textbook, tmp_path, name):
     else:
         writers.get(path.suffix, io.save_matlab_model)(textbook, str(path))
     assert FluxMap(path, [GLUCOSE]).predict([[10]])[0, 0] == pytest.approx(0.873922, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["m.xml", "m.json", "m.json.gz", "m.mat", "m.csv"])
+def test_a_file_that_holds_no_model_is_named(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
+        FluxMap(tmp_path / name, [GLUCOSE])
 
 
 def test_a_missing_file_is_named():

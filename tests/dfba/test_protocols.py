@@ -145,6 +145,8 @@ def test_a_product_is_not_taken_up_from_a_ready_flux_map():
         (lambda: Dose(amounts={"sugar": 1}), "either"),
         (lambda: Community([CELLS], doses=[Dose(when="sugar", amounts={})]), "A condition is"),
         (lambda: Community([CELLS], doses=[Dose(1, {"sugar": "-1"})]).simulate(), "'sugar' to -1"),
+        (lambda: Dose("sugar < 1", {"sugar": 1}), "write when='sugar < 1'"),
+        (lambda: Community([CELLS]).simulate(until=5), "A condition is"),
         (lambda: Transfer(every=24, keep=100, medium={}), "from 0 to 1"),
         (lambda: Community([CELLS], transfers=[Transfer(every=1, keep=0, medium={"s": 1})]), "'s'"),
         (lambda: Community([CELLS]).simulate(until="suger < 1"), "'suger'"),
@@ -155,3 +157,31 @@ def test_a_product_is_not_taken_up_from_a_ready_flux_map():
 def test_bad_protocols_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"transfers": [Transfer(every=1, keep="k / 2", medium={})]}, "share from 0 to 1.* 1.5 "),
+        ({"transfers": [Transfer(every="3 - k", keep=0.5, medium={})]}, "every is not above 0"),
+        ({"dilution": "1 - k * time / 4"}, "dilution rate, .* must be 0 or more, but is -"),
+        ({"dilution": "0.02 - k * cells / 2"}, "dilution rate"),
+        ({"volume": 9, "feeds": [Feed(flow="2 - k", start=1)]}, "flow '2 - k' .* is -1 by time 1"),
+        ({"volume": 9, "feeds": [Feed(flow="4 - k * time", end=2)]}, "flow"),
+    ],
+)
+def test_a_formula_is_held_to_the_range_that_a_number_would_be(options, message):
+    community = Community([CELLS], initial=START, parameters={"k": 0.5}, **options)
+    assert community.simulate(3).states.cells.iloc[-1] > 0
+    with pytest.raises(ValueError, match=message):
+        community.simulate(3, parameters={"k": 3})
+    if "volume" not in options:
+        with pytest.raises(ValueError, match=message):
+            community.simulate_grid(Grid(2, 1), 3, parameters={"k": [0.5, 3]})
+
+
+def test_a_flow_may_be_anything_while_its_feed_is_off():
+    feed = Feed(flow="time - 1", start=1)
+    assert Community([CELLS], volume=1, feeds=[feed]).simulate(3).states.volume[3] == pytest.approx(
+        3, 1e-5
+    )

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,6 +123,17 @@ def test_results_are_labelled_drawn_and_pickled(community):
     assert run.to_frame().loc[(1.0, 2.5, 1.5), "sugar"] == pytest.approx(17.5)
     assert run.plot("sugar", time=0.5).collections[0].get_array().shape == (2, 4)
     assert run.plot("sugar").collections[0].get_array().shape == (101, 4)
+    with pytest.raises(ValueError, match="the run ends at 1 h"):
+        run.plot("sugar", time=24)
+
+
+def test_a_series_of_diffusion_is_by_state_and_not_by_cell(community):
+    by_state, initial = {"sugar": 1, "cells": 0, "waste": 2}, {"sugar": [3, 0, 0]}
+    runs = [
+        community.simulate_grid(Grid(3, 1, diffusion=one), 0.1, initial=initial).values
+        for one in (by_state, pd.Series(by_state))
+    ]
+    assert_allclose(*runs)
 
 
 def test_bad_grids_are_named(community):
