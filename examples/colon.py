@@ -1,4 +1,8 @@
-"""Follow a Salmonella infection along a colon, on a line and on a rectangle.
+"""
+An infection along a colon
+==========================
+
+Follow a Salmonella infection along a colon, on a line and on a rectangle::
 
     python examples/colon.py [FOLDER] [--small]
 
@@ -70,12 +74,11 @@ def main(folder="output", small=False):
         print(f"{' x '.join(map(str, shape))} cells for 100 h: {time.perf_counter() - start:.1f} s")
         figure = draw(run)
         figure.savefig(folder / f"{name}.png", dpi=110)
-        plt.close(figure)
     print(f"Figures are in {folder}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     parser.add_argument("--small", action="store_true", help="coarse grids")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,8 @@
-"""Grow three genome-scale models together on a diet, and see who feeds whom.
+"""
+A community on a diet
+=====================
+
+Grow three genome-scale models together on a diet, and see who feeds whom::
 
     python examples/diet.py [FOLDER]
 
@@ -10,8 +14,6 @@ alone respires nitrate. Warnings say that these two do not grow on the diet by t
 import argparse
 from importlib.resources import files
 from pathlib import Path
-
-import matplotlib.pyplot as plt
 
 from dfba_models import Community
 
@@ -51,12 +53,11 @@ def main(folder="output"):
         print(f"  {name:12}{stakes[stakes > 1e-4].nlargest(3).round(3).to_dict()}")
     for name, ax in {"diet": run.plot()[0], "cross_feeding": run.plot_cross_feeding()}.items():
         ax.figure.savefig(folder / f"{name}.png", dpi=110)
-        plt.close(ax.figure)
     print(f"\nFigures are in {folder}")
     return run
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,8 @@
-"""Fit uptake constants and ATP maintenance to a growth curve.
+"""
+Constants from a growth curve
+=============================
+
+Fit uptake constants and ATP maintenance to a growth curve::
 
     python examples/growth_curve.py [FOLDER]
 
@@ -52,12 +56,11 @@ def main(folder="output"):
         ax.set(xlabel="time, h", ylabel=f"{state}, {unit}")
     axes[0].legend()
     figure.savefig(folder / "growth_curve.png", dpi=110)
-    plt.close(figure)
     print(f"The figure is in {folder}")
     return posterior
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
     parser.add_argument("folder", nargs="?", default="output", help="where the figure goes")
     main(**vars(parser.parse_args()))

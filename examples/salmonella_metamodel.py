@@ -1,8 +1,12 @@
-"""Learn ANOVA-RKHS metamodels of two gut bacteria, and run the infection with them.
+"""
+Metamodels of a gut infection
+=============================
+
+Learn ANOVA-RKHS metamodels of two gut bacteria, and run the infection with them::
 
     python examples/salmonella_metamodel.py [FOLDER] [--small]
 
-This follows Frioux et al. (2022, hal-03635862). It prints each output's R^2, the errors of whole
+This follows Frioux et al. (2022, hal-03635862). It prints each output's R², the errors of whole
 runs and the timings, and saves four figures in FOLDER. Runs are reported plain, as in the paper,
 and checked against the exact fluxes, which is the default.
 """
@@ -87,11 +91,10 @@ def main(folder="output", small=False):
             "runs": draw_runs(gut, surrogates),
             "fluxes": draw_fluxes(fluxes),
             "lasso_paths": draw_paths(gut, surrogates, database),
-            "error_and_speed": draw_trade_off(trade_off, cobra_seconds, exact_seconds),
+            "error_and_speed": draw_trade_off(trade_off, checked, cobra_seconds, exact_seconds),
         }
         for name, figure in figures.items():
             figure.savefig(folder / f"{name}.png", dpi=110)
-            plt.close(figure)
 
     print("\nChosen by the search (the other fluxes are a constant share of their limits)")
     for species, surrogate in surrogates.items():
@@ -220,15 +223,15 @@ def draw_paths(gut, surrogates, database):
     return figure
 
 
-def draw_trade_off(trials, cobra_seconds, exact_seconds):
+def draw_trade_off(trials, checked, cobra_seconds, exact_seconds):
     figure, (left, right) = panels(2, 2, 5, 3.8)
     labels = {"reference": "reference run", "median": "median of starts", "worst": "worst start"}
     for name, label in labels.items():
         left.loglog(100 * trials[name], "o-", label=label)
-    left.set(
-        xlabel="n_obs (the last point is tuned by the search)", ylabel="error of a plain run, %"
-    )
+    left.loglog(trials.index[-1], 100 * checked["worst"], "k*", label="worst start, checked")
+    left.set(xlabel="n_obs (the last point is tuned by the search)", ylabel="error of a run, %")
     right.semilogx(cobra_seconds / trials.seconds, "o-", label="plain metamodels")
+    right.semilogx(trials.index[-1], cobra_seconds / checked["seconds"], "k*", label="checked")
     right.axhline(cobra_seconds / exact_seconds, color="black", label="exact, with stored regions")
     right.set(xlabel="n_obs", ylabel="speed over cobra's optimize()")
     right.set_ylim(0, 1.1 * right.get_ylim()[1])
@@ -238,7 +241,7 @@ def draw_trade_off(trials, cobra_seconds, exact_seconds):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     parser.add_argument("--small", action="store_true", help="a quick, inaccurate run")
     main(**vars(parser.parse_args()))

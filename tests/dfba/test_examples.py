@@ -46,6 +46,7 @@ def test_the_main_job(gut, figures, tmp_path, capsys):
     assert all(np.nanmax([line.get_ydata()[-1] for line in ax.lines]) > 0 for ax in paths)
     errors, speeds = figures["error_and_speed"].axes
     assert errors.lines[2].get_ydata()[-1] == pytest.approx(float(worst["plain"]), abs=0.01)
+    assert errors.lines[3].get_ydata()[0] == pytest.approx(float(worst["checked"]), abs=0.01)
     assert len(speeds.lines[0].get_ydata()) == 2
 
 
