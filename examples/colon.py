@@ -78,7 +78,7 @@ def main(folder="output", small=False):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description="An infection along a colon.")
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     parser.add_argument("--small", action="store_true", help="coarse grids")
     main(**vars(parser.parse_args()))

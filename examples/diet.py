@@ -58,6 +58,6 @@ def main(folder="output"):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description="A community on a diet.")
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     main(**vars(parser.parse_args()))

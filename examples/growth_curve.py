@@ -61,6 +61,6 @@ def main(folder="output"):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description="Constants from a growth curve.")
     parser.add_argument("folder", nargs="?", default="output", help="where the figure goes")
     main(**vars(parser.parse_args()))

@@ -241,7 +241,7 @@ def draw_trade_off(trials, checked, cobra_seconds, exact_seconds):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description="Metamodels of a gut infection.")
     parser.add_argument("folder", nargs="?", default="output", help="where the figures go")
     parser.add_argument("--small", action="store_true", help="a quick, inaccurate run")
     main(**vars(parser.parse_args()))

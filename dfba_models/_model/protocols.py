@@ -73,15 +73,29 @@ class Process(Protocol):
     """Something that changes states, other than metabolism."""
 
     def states(self) -> Iterable[str]:
-        """The states that it creates, where no species has them."""
+        """The states that it creates, where no species has them.
+
+        :meta private:
+        """
         return ()
 
     def terms(self, vessel: Vessel) -> Iterable[Term]:
+        """What it adds to the rates.
+
+        :meta private:
+        """
         return ()
 
     def events(self, vessel: Vessel) -> Iterable[Event]:
+        """Its sudden changes.
+
+        :meta private:
+        """
         return ()
 
     def requirements(self, vessel: Vessel) -> Iterable[Requirement]:
-        """What its formulas must meet. Plain numbers are checked when it is built."""
+        """What its formulas must meet. Plain numbers are checked when it is built.
+
+        :meta private:
+        """
         return ()

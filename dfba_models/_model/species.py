@@ -125,10 +125,6 @@ class Species(Frozen, Process):
         return copy
 
     def terms(self, vessel: Vessel) -> Iterator[Term]:
-        """Its death.
-
-        :meta private:
-        """
         if self.death != 0:
             yield Term(self.name, f"-{term(self.death)}", quoted(self.name))
 

@@ -1,6 +1,6 @@
 """Pictures of runs. This module alone imports matplotlib."""
 
-import textwrap
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -135,8 +135,11 @@ def _fitted(name: Any, inches: float, size: float | str, n_lines: int) -> str:
     """Wrap a name. One that is still too long loses its middle: ends tell names apart."""
     points = FontProperties(size=size).get_size_in_points()
     width, name = max(int(72 * inches / (_CHARACTER_WIDTH * points)), 9), str(name)
-    if len(lines := textwrap.wrap(name, width)) > n_lines:
-        half = (width * n_lines - 1) // 2
-        short = f"{name[:half]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}"
-        lines = [short[start : start + width] for start in range(0, len(short), width)]
-    return "\n".join(lines)
+    # Break after a space or an underscore if there is one, and else anywhere.
+    lines = re.findall(rf".{{1,{width}}}$|.{{1,{width - 1}}}[ _]|.{{{width}}}", name)
+    if len(lines) > n_lines:
+        if len(name) > width * n_lines:
+            half = (width * n_lines - 1) // 2
+            name = f"{name[:half]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}"
+        lines = [name[start : start + width] for start in range(0, len(name), width)]
+    return "\n".join(line.rstrip() for line in lines)

@@ -168,6 +168,7 @@ def test_plots_fit_a_narrow_column_with_long_names():
     with plt.rc_context({"figure.figsize": (3.4, 2.6)}):
         axes = [*run.plot(), run.plot_cross_feeding(), field.plot(names[0], time=1)]
     assert axes[-1].get_aspect() == 1
+    assert axes[-1].get_title().split()[0] == "Bacteroides_"
     for ax in axes:
         ax.figure.canvas.draw()
         drawn, page = ax.figure.get_tightbbox(), ax.figure.bbox_inches.padded(0.01)
