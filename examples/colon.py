@@ -12,6 +12,7 @@ geometry and the speeds are illustrative.
 """
 
 import argparse
+import sys
 import time
 from pathlib import Path
 
@@ -70,7 +71,7 @@ def main(folder="output", small=False):
     ]
     for name, shape, draw in studies:
         start = time.perf_counter()
-        run = infect(gut, colon(gut, shape))
+        run = infect(gut, colon(gut, shape), progress=sys.stderr.isatty())
         print(f"{' x '.join(map(str, shape))} cells for 100 h: {time.perf_counter() - start:.1f} s")
         figure = draw(run)
         figure.savefig(folder / f"{name}.png", dpi=110)

@@ -12,6 +12,7 @@ and checked against the exact fluxes, which is the default.
 """
 
 import argparse
+import sys
 import time
 import timeit
 from contextlib import contextmanager
@@ -68,7 +69,7 @@ def main(folder="output", small=False):
         }
         holdout = ShuffleSplit(1, test_size=0.25, random_state=0)
         search = GridSearchCV(AnovaRKHSRegressor(), grid, cv=holdout)
-        surrogates = gut.fit_surrogates(search, database)
+        surrogates = gut.fit_surrogates(search, database, progress=sys.stderr.isatty())
     with step("Timing cobra"):
         cobra_seconds = time_cobra(gut, size["calls"])
     with step("Fitting to fewer rows"):
@@ -79,7 +80,7 @@ def main(folder="output", small=False):
                 gut.fit_surrogates(AnovaRKHSRegressor(n_obs=n_obs), database, progress=False),
                 starts,
             )
-            for n_obs in tqdm(size["sizes"], "n_obs", delay=1)
+            for n_obs in tqdm(size["sizes"], "n_obs", delay=1, disable=None)
         }
         trials[size["rows"]] = tuned = assess(gut, surrogates, starts)
         checked = assess(gut, surrogates, starts, check=True)
@@ -217,7 +218,7 @@ def draw_paths(gut, surrogates, database):
     figure, axes = panels(len(problems), 3, 5.6, 3.6)
     mus = np.logspace(-0.3, -3.3, 10)
     estimator = AnovaRKHSRegressor(n_obs=500, max_order=2, kernel="matern32", length_scale=0.5)
-    for ax, title in zip(axes, tqdm(problems, "lasso paths", delay=1), strict=True):
+    for ax, title in zip(axes, tqdm(problems, "lasso paths", delay=1, disable=None), strict=True):
         LassoPathDisplay.from_estimator(estimator, *problems[title], mus=mus, ax=ax)
         ax.set_title(title)
     return figure
