@@ -55,7 +55,8 @@ def accuracy(gut, seed):
     surrogates = gut.fit_surrogates(AnovaRKHSRegressor(), database, progress=False)
     starts = gut.random_starts(500, random_state=100 + seed)
     run = partial(gut.ensemble, starts, progress=False)
-    exact, plain, checked = run(), run(fluxes=surrogates, check=False), run(fluxes=surrogates)
+    exact, plain = run(), run(fluxes=surrogates, check=False)
+    checked = (timed := measure(partial(run, fluxes=surrogates))).result
     plain_errors, errors = (
         100 * np.linalg.norm(one - exact, axis=1) / np.linalg.norm(exact, axis=1)
         for one in (plain, checked)
@@ -69,6 +70,7 @@ def accuracy(gut, seed):
         "over 2%, %": 100 * (plain_errors > 2).mean(),
         "Checked: worst, %": errors.max(),
         "redone, %": 100 * len(checked.attrs["redone"]) / len(starts),
+        "ms a run": 1e3 * timed.seconds / len(starts),
         "most asked, %": 100 * share_asked(gut, surrogates, starts[:30]).max(),
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.measure import measure, print_table
 from dfba_models import Community, Grid, GutModel, MichaelisMenten
 from examples.colon import colon, infect
+from sklearn_anova_rkhs import AnovaRKHSRegressor
 from tests.dfba.cultures import ACETATE, OXYGEN, ecoli
 from tests.dfba.reference import relative_error
 
@@ -34,6 +35,21 @@ def plate(km, with_acetate):
     }
 
 
+def metamodels(gut, shape):
+    """They learn from well-mixed runs, and are held against the exact maps on the same grid."""
+    surrogates = gut.fit_surrogates(AnovaRKHSRegressor(), gut.learning_database(), progress=False)
+    run = partial(infect, gut, colon(gut, shape), progress=False)
+    exact = run().values
+    for check in (False, True):
+        timed = measure(partial(run, fluxes=surrogates, check=check))
+        yield {
+            "Checked": str(check),
+            "Seconds": timed.seconds,
+            "Error, %": 100 * relative_error(timed.result.values, exact),
+            "Redone": str(bool(timed.result.redone)),
+        }
+
+
 def main():
     rows = [plate(km, both) for both in (False, True) for km in (1.5, 0.015, 1e-5)]
     print_table("24 h of a colony on 50 x 50 cells", rows)
@@ -47,6 +63,7 @@ def main():
             {"Cells": cells, "Seconds": run.seconds, "ms per cell": cost, "Peak MB": run.peak_mb}
         )
     print_table("100 h of the infection on a grid", rows)
+    print_table("The same on 200 cells, with metamodels", list(metamodels(gut, (200,))))
 
 
 if __name__ == "__main__":

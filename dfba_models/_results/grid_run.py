@@ -25,7 +25,7 @@ class GridRun(Summarised, Versioned):
     grid : Grid
     times : ndarray of shape (times,)
     states : list of str
-    values : ndarray of shape (times, *grid.shape, states)
+    values : ndarray of shape (times, x, states) or (times, x, y, states)
         0 in barriers.
     redone : list of str
         As in `Run`.
