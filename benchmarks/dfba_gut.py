@@ -78,7 +78,7 @@ def accuracy(gut, seed):
 def speed(gut, surrogates, first_run):
     model = shipped("salmonella").copy()
     model.reactions.ATPM.lower_bound = 0
-    _, cobra, highs = peer_seconds(gut.community, {"salmonella": model}, gut.simulate, 200)
+    _, cobra, highs = peer_seconds(gut.community, {"salmonella": model}, gut.simulate)
     runs = {"cobra optimize()": cobra, "warm-started HiGHS": highs}
     runs["exact map, first run of a process"] = first_run
     for label, options in {

@@ -31,11 +31,12 @@ def record_queries(community, simulate):
 
 
 def replay(solve, queries, n_timed):
-    """Seconds for all the queries, from `n_timed` of them in unbroken stretches."""
+    """Seconds for all the queries, from `n_timed` of them in unbroken stretches, or from all."""
+    length = len(queries) if n_timed is None else n_timed // STRETCHES
     spent = []
     for part in np.array_split(queries, STRETCHES):
         solve(part[0])  # not timed: a real run comes here with a warm basis
-        for limits in part[1 : 1 + n_timed // STRETCHES]:
+        for limits in part[1 : 1 + length]:
             start = time.perf_counter()
             solve(limits)
             spent.append(time.perf_counter() - start)
@@ -75,7 +76,7 @@ def highs_solver(model, flux_map):
     return solve
 
 
-def peer_seconds(community, models, simulate, n_timed):
+def peer_seconds(community, models, simulate, n_timed=None):
     """The number of queries in a run, and their cost in cobra and in HiGHS."""
     cobra = highs = 0.0
     recorded = record_queries(community, simulate)
