@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.functions import ishigami, ishigami_indices, true_indices, unit_problem
+from benchmarks.real_simulators.splits import split
 from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.plotting import CurveDisplay, EffectsDisplay, LeaveOneOutDisplay
@@ -136,3 +137,10 @@ def test_very_few_runs(n_runs):
 def test_pure_noise_is_not_flattered_by_the_choice():
     rng = np.random.default_rng(0)
     assert MetamodelCV().fit(rng.random((40, 10)), rng.normal(size=40)).cv_r2_ < 0.2
+
+
+def test_intervals_hold_at_new_points_of_a_factorial(shared_data):
+    """Between the levels the members disagree widely, which must not set the scale on them."""
+    data = split(shared_data, "wheat", 1)
+    band = MetamodelCV().fit(data.X, data.Y).predict_quantiles(data.X_test, [0.025, 0.975])
+    assert np.mean((band[..., 0] <= data.Y_test) & (data.Y_test <= band[..., 1])) > 0.92

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri, stdtrit
 
 from .._data.cells import Cells, Constants, fill_gaps, time_average
+from .._data.design_points import distinct_rows
 from .._data.inputs import Inputs
 from .._data.runs import Runs
 from .._utils.interpolation import linear_at_times
@@ -26,7 +27,7 @@ from .queries import at_cells
 from .replicates import Replicates
 from .spread import Spread, fit_spread
 from .surface import Surface
-from .unseen import Unseen, find_unseen
+from .unseen import Unseen, find_unseen, has_few_levels
 
 _N_PROBES = 128
 _N_SHAPES = 400
@@ -122,9 +123,8 @@ def measure_errors(
     power = max(-np.log(unexplained) / np.log(max(len(cells.ids) / (n_inputs + 1), 2)), 1)
     trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
     gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1) / np.maximum(ratio, 1e-100)
-    noise_share = (
-        0.0 if replicates.exist else _noise_share(squares[usable], n_inputs / len(cells.ids))
-    )
+    noise_share = _noise_share(squares[usable], n_inputs / len(cells.ids), float(unexplained))
+    noise_share *= not replicates.exist
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
@@ -189,28 +189,42 @@ def _claim_ratio(surfaces: list[Surface], nuggets: Floats, cells: Cells, inputs:
     """The whole fit's typical claim over a refit's."""
     if len(surfaces) == 1:
         return np.ones(len(cells.times))
-    rng, times = np.random.default_rng(0), cells.times[:: -(-len(cells.times) // 64)]
-    # Between the design points, since at them a claim says nothing.
-    probes = cells.points[rng.integers(len(cells.points), size=(2, _N_PROBES))]
-    numeric = np.array([own is None for own in inputs.law.categories])
-    probes = probes[0] + numeric * rng.random((_N_PROBES, 1)) / 2 * (probes[1] - probes[0])
+    probes, times = _probes(cells.points, inputs), cells.times[:: -(-len(cells.times) // 64)]
     claims = nuggets + [
         np.interp(cells.times, times, one.variance(probes, times).mean(axis=0)) for one in surfaces
     ]
     return claims[0] / np.median(claims[1:], axis=0)
 
 
-def _noise_share(squares: Floats, inputs_per_point: float) -> float:
+def _probes(points: Floats, inputs: Inputs) -> Floats:
+    """New points like the held-out ones, where claims were tested: on the levels, if there are few.
+
+    At the design points a claim says nothing, so a full factorial is probed between its levels.
+    """
+    rng = np.random.default_rng(0)
+    first, second = points[rng.integers(len(points), size=(2, _N_PROBES))]
+    numeric = np.array([own is None for own in inputs.law.categories])
+    between = first + numeric * rng.random((_N_PROBES, 1)) / 2 * (second - first)
+    on_levels = ~numeric | [has_few_levels(column) for column in points.T]
+    crossed = np.where(on_levels, np.where(rng.random(first.shape) < 0.5, first, second), between)
+    if not on_levels.all():
+        return crossed
+    row = distinct_rows(np.vstack([crossed, points]))[1]
+    is_new = ~np.isin(row[:_N_PROBES], row[_N_PROBES:])
+    return crossed[is_new] if is_new.sum() >= _N_PROBES / 16 else between
+
+
+def _noise_share(squares: Floats, inputs_per_point: float, unexplained: float) -> float:
     """Without replicates, detail that the fit has missed looks like noise. Two things betray it.
 
     Its standardised errors have heavier tails than normal ones. And it is to be expected where
-    there are few points for each input, whose weak effects then go unseen.
+    there are few points for each input, whose weak effects then go unseen, and more so where the
+    fit leaves much unexplained.
     """
     kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 3.0
-    return float(
-        min(_MOST_KURTOSIS / kurtosis, 1) ** 2
-        * max(1 - (_POINTS_TO_SEE * inputs_per_point) ** 2, 0)
-    )
+    sparsity = _POINTS_TO_SEE * inputs_per_point
+    unseen = min(sparsity * (sparsity + unexplained), 1)
+    return float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
 
 
 def _replicate_departures(runs: Runs, cells: Cells, variance: Floats) -> tuple[Floats, Ints]:

@@ -105,6 +105,10 @@ class Unseen:
         return np.hstack([X[:, :0], *(own.shapes(X[:, own.input]) for own in self.by_input)])
 
 
+def has_few_levels(column: Floats) -> bool:
+    return len(np.unique(column)) <= min(_MOST_LEVELS, len(column) / 2)
+
+
 def find_unseen(surface: Surface, inputs: Inputs, cells: Cells) -> Unseen:
     """Slice the fitted response along each input, through a few of the design points."""
     columns = np.union1d(
@@ -117,7 +121,7 @@ def find_unseen(surface: Surface, inputs: Inputs, cells: Cells) -> Unseen:
         knots = np.unique(cells.points[:, a])
         if categories is not None or len(knots) < 2 or not inputs.varies[a]:
             continue
-        if not (few := len(knots) <= min(_MOST_LEVELS, len(cells.points) / 2)):
+        if not (few := has_few_levels(cells.points[:, a])):
             unit = scale(knots)
             knots = np.interp(unit[0] + _KNOTS * np.ptp(unit), unit, knots)
         X = np.repeat(bases[None], len(knots), axis=0)
