@@ -154,12 +154,10 @@ class Likelihood:
     def errors(self, parameters: Floats, cells: Any) -> tuple[Floats, Floats]:
         """The covariance at some cells: a (rows, cells, shapes) factor, and a diagonal."""
         noise, discrepancy = self.sizes(parameters)[:, :, cells]
-        own = (
-            self.inflation * np.exp(_OWN_SPREAD * parameters[:, -1:])
-            if self.emulator.subject.posterior
-            else 1
-        )
-        deviations = *own * self.anchors.at(parameters[:, : self.n_inputs], cells), discrepancy
+        mean, run = self.inflation * self.anchors.at(parameters[:, : self.n_inputs], cells)
+        if self.emulator.subject.posterior:  # a run's noise is of a known size, unlike this
+            mean = mean * np.exp(_OWN_SPREAD * parameters[:, -1:])
+        deviations = mean, run, discrepancy
         tables = [table[cells] for table in (*self.shapes, self.smooth)]
         diagonal = noise**2 + (1e-6 * self.scale[self.output[cells]]) ** 2
         for deviation, table in zip(deviations, tables, strict=True):
