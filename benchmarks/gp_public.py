@@ -1,5 +1,6 @@
 """SpaceTimeGPRegressor against principal components with one GP each, on public simulators."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,8 @@ def citycovid_speed(folder: Path) -> None:
             model = peers.component_gps(4).fit(inputs.to_numpy(), Y[output].to_numpy())
             peers.saltelli(model.predict, problem)
 
-    ours = measure(lambda: sobol_indices(SpaceTimeGPRegressor().fit(X, Y)))
+    model = SpaceTimeGPRegressor()
+    ours = measure(lambda: sobol_indices(model.fit(X, Y)))
     runs = {"SpaceTimeGPRegressor": ours, "Components + GPs, Saltelli": measure(peer)}
     print_table(
         "CityCOVID: fit, and indices of both outputs at every time",
@@ -44,6 +46,7 @@ def citycovid_speed(folder: Path) -> None:
             for name, r in runs.items()
         ],
     )
+    print(f"\nIts pickle takes {len(pickle.dumps(model)) / 1e6:.1f} MB.")
 
 
 if __name__ == "__main__":

@@ -84,17 +84,20 @@ def against_scikit_learn() -> None:
 
 def at_scale() -> None:
     rng, rows = np.random.default_rng(0), []
-    for n_designs, n_times in [(100, 100), (500, 500), (2000, 2000)]:
+    for n_designs, n_times in [(200, 100), (500, 500), (2000, 2000)]:
         X, new, t = rng.random((n_designs, 8)), rng.random((1000, 8)), np.linspace(0, 1, n_times)
         Y = data.logistic(X, t) + 0.02 * data.persistent_noise((n_designs, n_times), 0.9, rng)
         fit = measure(partial(SpaceTimeGPRegressor().fit, X, Y))
         predict = measure(partial(fit.result.predict, new))
+        function, _ = fit.result.as_function(), fit.result.validation_
+        calls = measure(lambda function=function, new=new: list(map(function, new)), 3)
         rows.append(
             {
                 "Designs x times": f"{n_designs} x {n_times}",
                 "Fit, s": fit.seconds,
                 "MB": fit.peak_mb,
                 "1,000 curves, s": predict.seconds,
+                "as_function, µs": 1e6 * calls.seconds / len(new),
                 "With deviations, s": measure(partial(fit.result.predict, new, True)).seconds,
                 "Indices, s": measure(partial(sobol_indices, fit.result)).seconds,
                 "Unexplained": peers.unexplained(data.logistic(new, t), predict.result),
