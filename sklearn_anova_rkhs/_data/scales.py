@@ -1,6 +1,8 @@
 """Map each input onto [0, 1], on a logarithmic scale where it spreads over decades."""
 
 from dataclasses import dataclass
+from itertools import chain
+from math import log1p
 from typing import Any
 
 import numpy as np
@@ -26,24 +28,23 @@ class InputScale:
     bend: float = 0.0
 
     def __call__(self, values: Floats) -> Floats:
-        numbers = np.array([1.0, self.low, self.width, self.bend])
-        return to_unit(numbers, np.array(values, dtype=np.float64).reshape(-1, 1)).reshape(
-            np.shape(values)
-        )
+        column = np.array(values, dtype=np.float64).reshape(-1, 1)
+        return to_unit(pack_scales([self]), column).reshape(np.shape(values))
 
 
 def pack_scales(scales: list[InputScale]) -> Floats:
-    """The number of inputs, then the three numbers of each scale."""
-    return np.append(len(scales), [(scale.low, scale.width, scale.bend) for scale in scales])
+    """The number of inputs, then each scale's three numbers and its log(1 + bend)."""
+    numbers = ((own.low, own.width, own.bend, log1p(abs(own.bend))) for own in scales)
+    return np.fromiter(chain([len(scales)], *numbers), np.float64)
 
 
 @compiled
 def _unit_value(scales: Any, a: int, x: float) -> float:
-    share, bend = (x - scales[3 * a + 1]) / scales[3 * a + 2], scales[3 * a + 3]
+    share, bend = (x - scales[4 * a + 1]) / scales[4 * a + 2], scales[4 * a + 3]
     if bend == 0:
         return share
     bent = bend * share if bend > 0 else bend * (share - 1)
-    unit = (np.log1p(bent) if bent > 0 else bent) / np.log1p(abs(bend))
+    unit = (np.log1p(bent) if bent > 0 else bent) / scales[4 * a + 4]
     return unit if bend > 0 else 1 - unit
 
 
