@@ -38,4 +38,4 @@ def test_links_lead_to_files():
 def test_every_public_name_is_in_the_api_page(package):
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
     names = importlib.import_module(package).__all__
-    assert [name for name in names if not re.search(rf"`{name}\b", text)] == []
+    assert [name for name in names if not re.search(rf"^ +{name}$", text, re.M)] == []
