@@ -262,3 +262,11 @@ def test_an_empty_column_or_a_missing_date_is_named():
         model.fit(X.assign(notes=np.nan), np.arange(6))
     with pytest.raises(ValueError, match="time column are missing at positions 4"):
         model.fit(X.assign(day=X["day"].mask(X.index == 4)), np.arange(6))
+
+
+def test_a_polars_enum_keeps_its_order():
+    levels = ["low", "medium", "high"]
+    dose = pl.Series(["high", "low", "medium"] * 4, dtype=pl.Enum(levels))
+    X = pl.DataFrame({"dose": dose})
+    assert prcc(X, dose.to_physical().to_numpy())["PRCC"] == pytest.approx(1)
+    assert SpaceTimeGPRegressor().fit(X, np.arange(12)).categories_ == {"dose": levels}
