@@ -8,7 +8,14 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from benchmarks.functions import ishigami, ishigami_indices, true_indices, unit_problem
+from benchmarks.functions import (
+    g_function,
+    g_indices,
+    ishigami,
+    ishigami_indices,
+    true_indices,
+    unit_problem,
+)
 from benchmarks.real_simulators.splits import split
 from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
@@ -144,3 +151,11 @@ def test_intervals_hold_at_new_points_of_a_factorial(shared_data):
     data = split(shared_data, "wheat", 1)
     band = MetamodelCV().fit(data.X, data.Y).predict_quantiles(data.X_test, [0.025, 0.975])
     assert np.mean((band[..., 0] <= data.Y_test) & (data.Y_test <= band[..., 1])) > 0.92
+
+
+def test_sampled_indices_of_a_kinked_blend_are_nearly_exact():
+    X = design(300, 10)
+    model = MetamodelCV({"log": AnovaRKHSRegressor(transform="log")}, problem=unit_problem(10))
+    result = sobol_indices(model.fit(X, g_function(X)), second_order=False)
+    assert result.method == "saltelli"
+    assert_allclose([result["S1"], result["ST"]], g_indices(), atol=1e-3)

@@ -13,12 +13,12 @@ from ._lasso.group_lasso import PENALTIES
 
 @dataclass(frozen=True)
 class AnovaSettings:
-    max_order: int | None
-    kernel: str | None
-    length_scale: Floats | None  # one for each input
-    penalty: str
-    gamma: float
-    relax: bool
+    max_order: int | None = None
+    kernel: str | None = None
+    length_scale: Floats | None = None  # one for each input
+    penalty: str = "rkhs"
+    gamma: float = 0.0
+    relax: bool = True
 
 
 def read_settings(options: dict[str, Any], n_inputs: int) -> AnovaSettings:

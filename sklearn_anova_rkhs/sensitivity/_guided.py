@@ -1,21 +1,26 @@
 """Sample only the gap between a metamodel and a guide whose variances are exact.
 
-The guide is kriging of the metamodel's own predictions. As a control variate, it leaves a sampling
-error that is as small a share of the plain one as its own error is of the response.
+A guide is a GP, or for numbers an ANOVA model too, fitted to the metamodel's own predictions. As a
+control variate, it leaves a sampling error that is as small a share of the plain one as its own
+error is of the response. Each response takes the guide that leaves the least.
 """
 
 from typing import cast
 
 import numpy as np
+from scipy.stats import qmc
 
 from .._core.product_form import ProductSum
 from .._core.queries import Query
+from .._core.surface import Learner, Surface
 from .._data.design_points import distinct_rows
 from .._data.inputs import describe_inputs
 from .._data.runs import wide_runs
 from .._study.subject import Subject
 from .._utils.arrays import is_constant
 from .._utils.typing import Floats
+from ..anova._model.fit import AnovaLearner
+from ..anova._settings import AnovaSettings
 from ..gp._learner import GPLearner
 from ..gp._mean_response import GPSettings
 from ._exact import exact_variances
@@ -27,7 +32,9 @@ _N_POINTS = 256
 
 def guided_variances(subject: Subject, second_order: bool, n_samples: int, seed: int) -> Variances:
     law, shape, units = subject.law, subject.responses.shape, list(subject.law.units.values())
-    points = distinct_rows(law.sample(_N_POINTS, np.random.default_rng(seed + 1)))[0]
+    # On a Sobol' net, some interactions are aliases of others.
+    levels = qmc.Halton(len(law.names), seed=seed + 1).random(_N_POINTS)
+    points = distinct_rows(law.quantiles(levels))[0]
     n, inputs = len(points), describe_inputs(points, law)
     Y = subject.evaluate(points).reshape(n, -1)
     centre, size = (
@@ -35,30 +42,47 @@ def guided_variances(subject: Subject, second_order: bool, n_samples: int, seed:
         np.where(is_constant(Y), np.abs(Y[0]) + (Y[0] == 0), np.ptp(Y, axis=0)),
     )
     columns = np.arange(float(Y.shape[1]))
-    learner = GPLearner(inputs, GPSettings(inputs.n_levels > 0, align=False))
-    guide = learner.fit(wide_runs(points, np.arange(n), np.ones(n), columns, (Y - centre) / size))
 
-    def both(X: Floats) -> Floats:
+    def fit(learner: Learner, table: Floats) -> Surface:
+        times = columns[: table.shape[1]]
+        return learner.fit(wide_runs(points, np.arange(n), np.ones(n), times, table))
+
+    # A guide is one surface over all the columns, or one for each.
+    table, gp = (Y - centre) / size, GPLearner(inputs, GPSettings(inputs.n_levels > 0, align=False))
+    guides = [([fit(gp, table)], columns)]
+    if "time" not in subject.responses.axes:
+        anova = AnovaLearner(inputs, AnovaSettings(), None, seed)
+        guides.append(([fit(anova, column[:, None]) for column in table.T], columns[:1]))
+
+    def with_guides(X: Floats) -> Floats:
         own = subject.evaluate(X).reshape(len(X), -1) / size
-        return np.stack([own, Query(X, columns).evaluate(guide.mean)], axis=1)
+        theirs = (
+            np.hstack([Query(X, times).evaluate(part.mean) for part in parts])
+            for parts, times in guides
+        )
+        return np.stack([own, *theirs], axis=1)
 
     sampled = saltelli_variances(
-        both, law.quantiles, (2, len(columns)), units, second_order, n_samples, seed
+        with_guides,
+        law.quantiles,
+        (1 + len(guides), len(columns)),
+        units,
+        second_order,
+        n_samples,
+        seed,
     )
-    exact = exact_variances(
-        [cast(ProductSum, guide.product_sum(columns))], law.marginals, units, second_order, []
-    )
-    plain = {key: values[:, :, 0] for key, values in sampled.found.items()}
-    guided = {
-        key: plain[key] - values[:, :, 1] + exact[key][..., 0]
-        for key, values in sampled.found.items()
-    }
-    helps = (_spread(guided) < _spread(plain)) & (guided["total"][0, 0] > 0)
+    best = plain = {key: values[:, :, 0] for key, values in sampled.found.items()}
+    for k, (parts, times) in enumerate(guides, 1):
+        sums = [cast(ProductSum, part.product_sum(times)) for part in parts]
+        exact = exact_variances(sums, law.marginals, units, second_order, [])
+        guided = {
+            key: plain[key] - values[:, :, k] + exact[key].reshape(values.shape[1], len(columns))
+            for key, values in sampled.found.items()
+        }
+        helps = (_spread(guided) < _spread(best)) & (guided["total"][0, 0] > 0)
+        best = {key: np.where(helps, guided[key], own) for key, own in best.items()}
     unit = np.clip(size, 1e-100, 1e100) ** 2
-    found = {
-        key: (np.where(helps, guided[key], own) * unit).reshape(*own.shape[:2], *shape)
-        for key, own in plain.items()
-    }
+    found = {key: (own * unit).reshape(*own.shape[:2], *shape) for key, own in best.items()}
     return Variances(found, cast(Floats, sampled.carrying)[0].reshape(shape))
 
 
