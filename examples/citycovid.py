@@ -66,7 +66,9 @@ def main(folder, n_runs=None, figures=Path()):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[1])
+    parser = argparse.ArgumentParser(
+        description="CityCOVID, from the runs to a calibrated forecast."
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, help="learn from this many runs only")
     parser.add_argument("--figures", type=Path, default=Path())

@@ -74,7 +74,7 @@ def main(n_runs=200, figures=Path()):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[1])
+    parser = argparse.ArgumentParser(description="A study in SALib.")
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--figures", type=Path, default=Path())
     arguments = parser.parse_args()

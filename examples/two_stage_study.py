@@ -87,7 +87,7 @@ def main(n_parameters=25, n_replicates=15, n_designs=128, figures=Path()):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[1])
+    parser = argparse.ArgumentParser(description="The two-stage study, on the gut model.")
     parser.add_argument("--parameters", type=int, default=25)
     parser.add_argument("--replicates", type=int, default=15)
     parser.add_argument("--figures", type=Path, default=Path())
