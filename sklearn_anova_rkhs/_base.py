@@ -62,7 +62,13 @@ class Metamodel(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         self._transform = name
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, by name."""
+        """The constructor's arguments, by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Not used.
+        """
         names = sorted(signature(type(self).__init__).parameters.keys() - {"self"})
         return {
             name: getattr(self, "_transform" if name == "transform" else name) for name in names

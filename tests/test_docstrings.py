@@ -28,13 +28,21 @@ def test_example_runs(name):
     assert runner.failures == 0
 
 
+def listed_parameters(documented):
+    listed = NumpyDocString(inspect.getdoc(documented) or "")["Parameters"]
+    return {one.strip(" *") for entry in listed for one in entry.name.split(",")}
+
+
 @pytest.mark.parametrize("name", PUBLIC)
 def test_listed_parameters_are_those_of_the_signature(name):
-    listed = NumpyDocString(inspect.getdoc(PUBLIC[name]))["Parameters"]
-    names = {one.strip(" *") for entry in listed for one in entry.name.split(",")}
     # Users do not build results themselves.
-    if listed or inspect.isfunction(PUBLIC[name]):
+    if (names := listed_parameters(PUBLIC[name])) or inspect.isfunction(PUBLIC[name]):
         assert names == set(inspect.signature(PUBLIC[name]).parameters)
+    for own, method in inspect.getmembers(PUBLIC[name], inspect.isroutine):
+        is_ours = (getattr(method, "__module__", None) or "").startswith(tuple(PACKAGES))
+        if is_ours and own[0] != "_" and ":meta private:" not in (inspect.getdoc(method) or ""):
+            expected = inspect.signature(method).parameters.keys() - {"self"}
+            assert listed_parameters(method) == expected, own
 
 
 @pytest.mark.parametrize("package", ["sklearn_anova_rkhs", "dfba_models"])

@@ -27,7 +27,12 @@ class FluxSource(Protocol):
     """
 
     def predict(self, limits: Floats, /) -> ArrayLike:
-        """From shape (n, inputs) to shape (n, outputs): growth, then each flux."""
+        """Return (n, outputs) fluxes: growth, then each of the others.
+
+        Parameters
+        ----------
+        limits : array of shape (n, inputs)
+        """
 
 
 FluxSources: TypeAlias = Mapping[str, FluxSource]

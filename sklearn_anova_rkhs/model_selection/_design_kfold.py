@@ -42,13 +42,26 @@ class DesignKFold:
         require_count("n_splits", self.n_splits, 2)
 
     def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
-        """The number of folds."""
+        """The number of folds.
+
+        Parameters
+        ----------
+        X, y, groups
+            Not used.
+        """
         return self.n_splits
 
     def split(
         self, X: ArrayLike, y: object = None, groups: object = None
     ) -> Iterator[tuple[Ints, Ints]]:
-        """Yield the positions of the training rows and of the test rows of each fold."""
+        """Yield the positions of the training rows and of the test rows of each fold.
+
+        Parameters
+        ----------
+        X : table or array of shape (n_rows, n_inputs)
+        y, groups
+            Not used.
+        """
         if groups is not None:
             warn(
                 "DesignKFold ignores `groups`: it groups the rows by their inputs. See GroupKFold."

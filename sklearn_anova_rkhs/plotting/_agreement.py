@@ -55,7 +55,15 @@ class AgreementDisplay:
         self.result = result
 
     def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
-        """Draw a panel for each output, or for the one `output`, given by name or position."""
+        """Draw a panel for each output.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        output : str or int, optional
+            The one output to draw, by name or position.
+        """
         result = self.result
         outputs, names = chosen_outputs(result.output_names, output), result["names"]
         labels = by_output(result, result["agreement"])

@@ -145,7 +145,13 @@ class CurveDisplay:
         return cls(times, mean, low, high, labels=labels, output_name=name, runs=runs).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            By default a new figure.
+        """
         ax = get_axes(ax, (7, 4))
         x, order = place_columns(ax, self.times)
         self.lines_ = []

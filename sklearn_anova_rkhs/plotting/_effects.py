@@ -104,6 +104,13 @@ class EffectsDisplay:
         return cls([hoeffding_term(subject, response, group) for group in groups], label).plot(ax)
 
     def plot(self, ax: Axes | Sequence[Axes] | None = None) -> Self:
+        """Draw a panel for each effect.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        """
         count = len(self.effects)
         if ax is None:
             n_columns = 2 if count == 4 else min(count, 3)

@@ -61,7 +61,16 @@ class LassoPathDisplay:
         kind: Kind = "shares",
         ax: Axes | None = None,
     ) -> Self:
-        """Draw the path of one output under the estimator's options. It need not be fitted."""
+        """Draw the path of one output under the estimator's options. It need not be fitted.
+
+        Parameters
+        ----------
+        estimator : AnovaRKHSRegressor
+        X, y, mus
+            As in `anova_rkhs_path`.
+        ax, kind
+            As in `plot`.
+        """
         options: dict[str, Any] = estimator.get_params(deep=False)
         return cls(anova_rkhs_path(X, y, mus, **options)).plot(ax, kind=kind)
 

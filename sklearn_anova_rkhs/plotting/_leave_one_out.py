@@ -61,17 +61,28 @@ class LeaveOneOutDisplay:
         output: str | int = 0,
         ax: Axes | None = None,
     ) -> Self:
-        """Plot one output of a fitted estimator, or of a Pipeline or search of one."""
+        """Plot one output's held-out runs.
+
+        Parameters
+        ----------
+        estimator : fitted estimator of this package, or a Pipeline or search that ends in one
+        output : str or int
+            By name or position.
+        ax, kind
+            As in `plot`.
+        """
         model = own_estimator(estimator)
         k = chosen_outputs(model.output_names_, output)[0]
         tables = (table[..., k] for table in held_out_rows(model.posterior_, model._data))
         return cls(*tables, output_name=model.output_names_[k]).plot(ax, kind=kind)
 
     def plot(self, ax: Axes | None = None, *, kind: Kind = "predicted") -> Self:
-        """Draw on `ax`, or on a new figure.
+        """Draw the held-out runs.
 
         Parameters
         ----------
+        ax : Axes, optional
+            By default a new figure.
         kind : {"predicted", "quantiles", "residuals"}
             Predicted against observed values, a normal quantile plot of the residuals, or the
             residuals against the observed values, where 95% should lie between the dotted lines.

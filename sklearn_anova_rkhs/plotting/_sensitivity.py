@@ -65,7 +65,15 @@ class SensitivityDisplay:
     def from_estimator(
         cls, estimator: Model, problem: Problem | None = None, *, ax: Panels = None, **options: Any
     ) -> Self:
-        """Plot ``sobol_indices(estimator, problem)``. `options` go to `plot`."""
+        """Plot ``sobol_indices(estimator, problem)``.
+
+        Parameters
+        ----------
+        estimator, problem
+            As in `sobol_indices`.
+        ax, **options
+            As in `plot`.
+        """
         return cls(sobol_indices(estimator, problem)).plot(ax, **options)
 
     def plot(

@@ -53,7 +53,15 @@ class PropagationDisplay:
         self.result = result
 
     def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
-        """Draw a panel for each output, or for the one `output`, given by name or position."""
+        """Draw a panel for each output.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        output : str or int, optional
+            The one output to draw, by name or position.
+        """
         responses = self.result.responses
         outputs, times = chosen_outputs(responses.output_names, output), responses.axes.get("time")
         panels = get_panels(
@@ -131,7 +139,15 @@ class ForecastDisplay:
         )
 
     def plot(self, ax: Panels = None, *, output: str | int | None = None) -> Self:
-        """Draw a panel for each output, or for the one `output`, given by name or position."""
+        """Draw a panel for each output.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        output : str or int, optional
+            The one output to draw, by name or position.
+        """
         outputs = chosen_outputs(self.output_names, output)
         panels = get_panels(ax, [self.output_names[k] for k in outputs], None, share_y=False)
         for panel, k in zip(panels, outputs, strict=True):
@@ -195,7 +211,13 @@ class PairsDisplay:
         self.draws, self.prior = draws, prior
 
     def plot(self, ax: Panels = None) -> Self:
-        """Draw on a square array of axes, or on a new figure."""
+        """Draw the inputs in pairs.
+
+        Parameters
+        ----------
+        ax : square array of Axes, optional
+            By default a new figure.
+        """
         both = pd.concat([self.draws, self.prior], ignore_index=True).loc[
             :, self.prior.nunique() > 1
         ]

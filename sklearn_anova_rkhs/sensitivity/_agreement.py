@@ -40,7 +40,15 @@ class AgreementResult(SensitivityResult):
         self.update(names=names, agreement=labels)
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw the agreement map. `options` go to `AgreementDisplay.plot`."""
+        """Draw the agreement map.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        **options
+            Those of `AgreementDisplay.plot`.
+        """
         from ..plotting import AgreementDisplay
 
         return AgreementDisplay(self).plot(ax, **options).ax_

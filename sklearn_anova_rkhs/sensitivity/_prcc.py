@@ -54,7 +54,13 @@ class PRCCResult(SensitivityResult):
         self.set_level(0.95)
 
     def set_level(self, level: float) -> None:
-        """Make `interval` and "PRCC_conf" those of another confidence level."""
+        """Make `interval` and "PRCC_conf" those of another confidence level.
+
+        Parameters
+        ----------
+        level : float
+            Between 0 and 1.
+        """
         r, reach = (
             self["PRCC"],
             ndtri((1 + level) / 2) / np.sqrt(max(self.degrees_of_freedom - 1, 1e-6)),

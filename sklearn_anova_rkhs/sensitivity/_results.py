@@ -41,7 +41,15 @@ class SensitivityResult(Tabular, ResultDict):
         return self._table("input", self["names"], {key: self[key] for key in keys})
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw bars, or curves over time. `options` go to `SensitivityDisplay.plot`."""
+        """Draw bars, or curves over time.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        **options
+            Those of `SensitivityDisplay.plot`.
+        """
         from ..plotting import SensitivityDisplay
 
         return SensitivityDisplay(self).plot(ax, **options).ax_

@@ -139,7 +139,15 @@ class MultiresolutionResult(Tabular):
         return self.sobol.to_df()
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw one heatmap of both stages. `options` go to `SensitivityDisplay.plot`."""
+        """Draw one heatmap of both stages.
+
+        Parameters
+        ----------
+        ax : Axes or sequence of Axes, optional
+            One for each panel. By default a new figure.
+        **options
+            Those of `SensitivityDisplay.plot`.
+        """
         return self.sobol.plot(ax, **{"kind": "heatmap", **options})
 
 
