@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import partial
+from timeit import timeit
 
 import numpy as np
 from sklearn.metrics import r2_score
@@ -15,6 +16,7 @@ from examples.salmonella_metamodel import pair_fluxes
 from sklearn_anova_rkhs import AnovaRKHSRegressor
 from tests.dfba.cultures import shipped
 
+N_REPEATS = 500
 NEW_PROCESS = """
 import time; start = time.perf_counter()
 from dfba_models import GutModel; imported = time.perf_counter()
@@ -86,7 +88,9 @@ def speed(gut, surrogates, first_run):
         "metamodels, plain": {"fluxes": surrogates, "check": False},
         "exact map, repeat run": {},
     }.items():
-        runs[label] = measure(partial(gut.simulate, **options), 20).seconds
+        run = partial(gut.simulate, **options)
+        run()
+        runs[label] = timeit(run, number=N_REPEATS) / N_REPEATS  # a mean, as the peers' times are
     return [
         {"Fluxes from": label, "Run, ms": 1e3 * s, "Over cobra": cobra / s, "Over HiGHS": highs / s}
         for label, s in runs.items()

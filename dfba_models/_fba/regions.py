@@ -39,6 +39,7 @@ class RegionStore:
         self._first = offsets + (MAX_REGIONS + _N_HINTS) // 2
         # Pages are not taken from the system until written, and the address never changes.
         self.data = np.zeros(self._first + n_bytes // 8)
+        self._integers = self.data.view(np.int32)
         self._integers[:6] = n_inputs, n_limits, len(floors), 0, self._first, 2 * offsets
         self.data[_FLOORS:offsets] = floors
 
@@ -51,11 +52,8 @@ class RegionStore:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._first, self.data = state["first"], np.zeros(state["size"])
+        self._integers = self.data.view(np.int32)
         self.data[: len(state["used"]) // 8] = np.frombuffer(state["used"])
-
-    @property
-    def _integers(self) -> np.ndarray:
-        return self.data.view(np.int32)
 
     @property
     def n_bytes(self) -> int:

@@ -20,7 +20,7 @@ from .._utils.typing import Floats
 from .surrogate import Surrogate
 
 _SHARE_OF_QUERIES, _MAX_ROUNDS = 0.05, 5
-_FINER_ROWS, _RTOL = 1001, 1e-4  # of the run on pieces
+_FINER_ROWS, _RTOL = 1001, 1e-3  # of the run on pieces, which is compared to 1% only
 _SMALL_DEFECT = 3e-3  # below this, runs on pieces were within 0.7% of the exact ones
 _RUN_TOLERANCE = 0.01  # half of the 2% that is promised
 _STATE_TOLERANCE = 0.1

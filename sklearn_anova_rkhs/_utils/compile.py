@@ -17,6 +17,11 @@ def compiled(function: Callable[..., Any]) -> Any:
     return _cached_if_possible(function, njit, nogil=True)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """`compiled`, and copied into each caller, so that constant arguments simplify its loops."""
+    return _cached_if_possible(function, njit, forceinline=True)
+
+
 @cache
 def c_function(function: Callable[..., Any]) -> Any:
     """Compile now, to ``void function(double* data, double* source, double* target)``."""

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numba import carray, uint32
 
-from ..._utils.compile import compiled
+from ..._utils.compile import compiled, inlined
 from ..._utils.typing import Floats, Ints
 
 N_STEPS = 768
 N_KNOTS = N_STEPS + 3  # cubic interpolation reads one knot before a step and two after
 GRID_SIZE = 2
 HEADER_SIZE = 3
+BUNDLE_SIZE = 4  # terms that share a factor; `_add_bundles` is written out for this many
 _LANES = 96  # not a power of two, at which the rows would compete for the same cache lines
 
 
@@ -24,7 +25,7 @@ def _read_grid(numbers: Floats, at: int) -> tuple[float, ...]:
     return numbers[at], N_STEPS / (numbers[at + 1] - numbers[at])
 
 
-@compiled
+@inlined
 def _locate(x: float, grid: tuple[float, ...]) -> tuple[int, float, float, float, float]:
     """The first of four knots round x, and their weights. Past its ends a table holds its value."""
     start, steps_per_unit = grid
@@ -72,7 +73,7 @@ def multiply_factors(values: Floats, terms: Ints, scale: Floats, out: Floats) ->
                     out[t, i] *= values[factor, i]
 
 
-@compiled
+@inlined
 def _look_up(model: Any, points: Floats, at: int, code: Any, values: Floats, lanes: int) -> Any:
     """Fill `values` with an output's tabulated functions, a lane for each of the flattened points.
 
@@ -85,23 +86,40 @@ def _look_up(model: Any, points: Floats, at: int, code: Any, values: Floats, lan
         for lane in range(len(points) // n_inputs):
             knot, w0, w1, w2, w3 = _locate(points[uint32(lane * n_inputs + column)], grid)
             first, cell = uint32(at + GRID_SIZE + knot * width), uint32(first_row * lanes + lane)
-            for j in range(first, uint32(first + width)):
-                values[cell] = (
-                    w0 * model[j]
-                    + w1 * model[j + width]
-                    + w2 * model[j + width + width]
-                    + w3 * model[j + width + width + width]
+            for j in range(width):
+                values[cell + j * lanes] = (
+                    w0 * model[first + j]
+                    + w1 * model[first + j + width]
+                    + w2 * model[first + j + 2 * width]
+                    + w3 * model[first + j + 3 * width]
                 )
-                cell = uint32(cell + lanes)
         at += GRID_SIZE + N_KNOTS * width
         first_row += width
     return at
 
 
-@compiled
+@inlined
 def _program(model: Floats) -> tuple[Any, int]:
     """The instructions, and where the numbers start."""
     return model[HEADER_SIZE : int(model[2])].view(np.uint32), int(model[2])
+
+
+@inlined
+def _add_bundles(coef: Floats, code: Any, values: Floats, lanes: int, totals: Floats) -> None:
+    """Add each lane's terms to its total. A bundle loads its shared factor only once."""
+    step = uint32(4 + 2 * (code[0] + code[1]))
+    for t in range(0, BUNDLE_SIZE * code[2], BUNDLE_SIZE):
+        c0, c1, c2, c3 = coef[t], coef[t + 1], coef[t + 2], coef[t + 3]
+        shared, r0, r1 = code[step] * lanes, code[step + 1] * lanes, code[step + 2] * lanes
+        r2, r3 = code[step + 3] * lanes, code[step + 4] * lanes
+        for lane in range(len(totals)):
+            totals[lane] += values[shared + lane] * (
+                c0 * values[r0 + lane]
+                + c1 * values[r1 + lane]
+                + c2 * values[r2 + lane]
+                + c3 * values[r3 + lane]
+            )
+        step = uint32(step + 1 + BUNDLE_SIZE)
 
 
 def expansion_step(numbers: Any, unit: Any, target: Any) -> None:
@@ -115,18 +133,15 @@ def expansion_step(numbers: Any, unit: Any, target: Any) -> None:
     for _ in range(code[1]):
         values[row] = values[code[step]] * values[code[step + 1]]
         step, row = uint32(step + 2), uint32(row + 1)
-    coef, pairs = model[at:], code[step:]
-    total = 0.0
-    for t in range(code[2]):
-        total += coef[t] * values[pairs[2 * t]] * values[pairs[2 * t + 1]]
-    target[0] += total + coef[code[2]]
+    target[0] += model[-1]
+    _add_bundles(model[at:], code, values, 1, carray(target, 1))
 
 
 @compiled
 def evaluate_batch(model: Floats, U: Floats) -> Floats:
     """The same at many points, a block at a time so that the products vectorise."""
     code, tables = _program(model)
-    out, total, values = np.empty(len(U)), np.empty(_LANES), np.ones((code[3], _LANES))
+    out, values = np.full(len(U), model[-1]), np.ones((code[3], _LANES))
     flat = values.reshape(-1)
     for start in range(0, len(U), _LANES):
         count = min(_LANES, len(U) - start)
@@ -137,12 +152,5 @@ def evaluate_batch(model: Floats, U: Floats) -> Floats:
             for lane in range(count):
                 values[row, lane] = values[left, lane] * values[right, lane]
             step += 2
-        for lane in range(count):
-            total[lane] = 0.0
-        for t in range(code[2]):
-            coef, left, right = model[at + t], code[step + 2 * t], code[step + 2 * t + 1]
-            for lane in range(count):
-                total[lane] += coef * values[left, lane] * values[right, lane]
-        for lane in range(count):
-            out[start + lane] = total[lane] + model[at + code[2]]
+        _add_bundles(model[at:], code, flat, _LANES, out[start : start + count])
     return out
