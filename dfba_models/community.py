@@ -178,7 +178,8 @@ class Community(Summarised, Frozen):
             ``{name: cobra.Model or path}``. Their own media are ignored.
         medium : dict or Series
             ``{exchange id: mmol/l}``, at time 0 and in the inflow. Rows that no species uses are
-            kept. An id may stand twice, with one value.
+            kept. An id may stand twice, with one value. An exchange that is written as several
+            reactions may be named by any of them.
         inoculum : float or dict, default=0.001
             In g/l, for every species or by name.
         vmax : float, str or dict, default=10
@@ -208,7 +209,7 @@ class Community(Summarised, Frozen):
         """
         medium, models = read_medium(medium), as_mapping(models, "models")
         choices = as_mapping(bounds, "bounds"), as_mapping(biomass, "biomass")
-        species = species_on_medium(models, medium, vmax, km, *choices, memory)
+        species, medium = species_on_medium(models, medium, vmax, km, *choices, memory)
         cells = inoculum if hasattr(inoculum, "items") else dict.fromkeys(models, inoculum)
         community = cls(
             species,

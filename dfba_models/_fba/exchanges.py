@@ -56,8 +56,8 @@ def find_exchange(network: Network, reaction: int, biomass: int) -> Exchange | N
     return None
 
 
-def all_exchanges(network: Network, biomass: int) -> list[str]:
-    """One id for each metabolite that the model exchanges, other than biomass.
+def all_exchanges(network: Network, biomass: int) -> dict[str, list[str]]:
+    """One id for each metabolite exchanged, other than biomass, with the ids of all its reactions.
 
     Of two steps the inner one is taken, and of twins the shorter id, as other models name them.
     """
@@ -66,16 +66,16 @@ def all_exchanges(network: Network, biomass: int) -> list[str]:
         {*marked, *network.external} - {biomass},
         key=lambda r: (network.is_boundary(r), len(network.reactions[r]), network.reactions[r]),
     )
-    chosen, covered = [], set()
+    chosen, covered = {}, set()
     for reaction in candidates:
         if reaction in covered or any(
             is_biomass(network, m) for m in network.coefficients(reaction)
         ):
             continue
         if exchange := find_exchange(network, reaction, biomass):
-            chosen.append(network.reactions[reaction])
+            chosen[network.reactions[reaction]] = [network.reactions[r] for r in exchange.reactions]
             covered |= exchange.reactions
-    return sorted(chosen)
+    return dict(sorted(chosen.items()))
 
 
 def _is_named(network: Network, reaction: int) -> bool:

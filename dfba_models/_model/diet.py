@@ -45,22 +45,29 @@ def species_on_medium(
     bounds: Mapping[str, Bounds],
     biomass: Mapping[str, str],
     memory: float,
-) -> list[Species]:
+) -> tuple[list[Species], dict[str, float]]:
+    """Also returns the medium by the ids of the states, where it names another step or a twin."""
     check_known([*bounds, *biomass], models, "species")
     networks, exchanges, species = {}, {}, []
     for name, model in models.items():
         with _naming(name):
             networks[name] = network = read_network(model)
             exchanges[name] = all_exchanges(network, find_biomass(network, biomass.get(name)))
-    _check_shared(exchanges, medium)
-    ids = {id_ for own in exchanges.values() for id_ in own} | set(medium)
+    shared = {id_: id_ for own in exchanges.values() for id_ in own}
+    state_of = {
+        other: id_ for own in exchanges.values() for id_, others in own.items() for other in others
+    } | shared
+    renamed = pd.Series(medium, dtype=float).rename(state_of)
+    medium = as_mapping(renamed, "The medium")
+    _check_shared({name: list(own) for name, own in exchanges.items()}, medium)
+    ids = {*shared, *medium}
     vmaxes, kms = _by_exchange(vmax, DEFAULT_VMAX, ids), _by_exchange(km, DEFAULT_KM, ids)
     for name, own in exchanges.items():
         uptakes = {id_: MichaelisMenten(id_, vmax=vmaxes[id_], km=kms[id_]) for id_ in own}
         options: dict[str, Any] = {"bounds": bounds.get(name), "biomass": biomass.get(name)}
         with _naming(name):
             species.append(Species(name, networks[name], uptakes=uptakes, memory=memory, **options))
-    return species
+    return species, medium
 
 
 @contextmanager

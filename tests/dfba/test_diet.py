@@ -124,6 +124,26 @@ def test_exchanges_in_two_steps_are_shared_with_plain_ones(shared_data):
     assert (run.states.iloc[-1, :2] > 0.002).all()
 
 
+@pytest.mark.parametrize("other", ["EX_glc_b", f"{GLUCOSE}_REV"])
+def test_a_medium_may_name_any_reaction_of_an_exchange(other):
+    model = shipped("textbook").copy()
+    expected = Community.from_models({"ecoli": model}, MEDIUM).simulate(12).states
+    model.add_reactions([added := cobra.Reaction(other, lower_bound=-10)])
+    if other.endswith("_REV"):
+        added.add_metabolites({"glc__D_e": 1})
+        added.bounds = 0, 10
+    else:
+        outside = cobra.Metabolite("glc_b", compartment="b")
+        model.reactions.get_by_id(GLUCOSE).add_metabolites({outside: 1})
+        added.add_metabolites({outside: -1})
+    medium = {other if id_ == GLUCOSE else id_: level for id_, level in MEDIUM.items()}
+    found = Community.from_models({"ecoli": model}, medium).simulate(12).states
+    assert expected["ecoli"].iloc[-1] > 0.002
+    assert_frame_equal(found, expected, atol=1e-6)
+    with pytest.raises(ValueError, match=f"two values for '{GLUCOSE}'"):
+        Community.from_models({"ecoli": model}, medium | {GLUCOSE: 3})
+
+
 def test_cross_feeding_is_traced_through_the_medium():
     eater = toy_model({"EX_w": "w -->", "growth": "2 w -->"})
     rule = {"waste": MichaelisMenten("EX_w", vmax="3 * (time > 20)", km=0.1)}
