@@ -107,6 +107,8 @@ def test_the_function_is_the_prediction(kind, transform):
     assert_allclose(
         [function(point)[0] for point in table.to_numpy()], model.predict(table), atol=1e-9
     )
+    with pytest.raises(ValueError, match="one value for each input"):
+        function([1.0, 0.5])
     out, pointer = np.empty(1), ctypes.POINTER(ctypes.c_double)
     point = np.array([*table.iloc[1, :2], model.categories_["site"].index("y")])
     function.ctypes(*(array.ctypes.data_as(pointer) for array in (function.data, point, out)))

@@ -97,6 +97,8 @@ class JointLaw:
 
     def encode(self, point: Any) -> Floats:
         """One point, with its categories coded."""
+        if len(point) != len(self.names):
+            raise ValueError("The point does not have one value for each input of the model.")
         sides = zip(point, self.categories, self.names, strict=True)
         return np.array([own.encode([x], name)[0] if own else x for x, own, name in sides], float)
 
