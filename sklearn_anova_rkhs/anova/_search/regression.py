@@ -69,7 +69,7 @@ def through_rows(design: Floats, y: Floats, variance: Floats, noise: float) -> R
         residual_square=noise**2 * float(dual @ dual),
         residual_dof=noise * precision.sum(),
         log_evidence=np.log(root.diagonal()).sum() - projected @ projected / 2,
-        leave_one_out_error=lambda: np.mean((dual / precision) ** 2),
+        leave_one_out_error=lambda: _mean_square(dual / precision),
     )
 
 
@@ -88,4 +88,10 @@ def leave_one_out_error(rows: Rows, terms: Ints, mean: Floats, root: Floats) -> 
     residual = y - mean @ design
     spread = blas.dtrmm(1.0, root, design.T, side=1, lower=True, trans_a=True, overwrite_b=True)
     leverage = np.einsum("ij,ij->i", spread, spread)
-    return float(np.mean((residual / np.maximum(np.abs(1 - leverage), 1e-9)) ** 2))
+    return _mean_square(residual / np.maximum(np.abs(1 - leverage), 1e-9))
+
+
+def _mean_square(errors: Floats) -> float:
+    """The largest counts as the next. A lone far run says nothing of the error between the rest."""
+    squares = np.sort(errors**2)
+    return float(np.minimum(squares, squares[-2:][0]).mean())
