@@ -42,6 +42,9 @@ class Family:
             X = morris.sample(problem, self.n_runs // (self.n_inputs + 1), seed=seed + 1)
         elif self.design == "orthogonal array":
             X = orthogonal_array(problem, self.n_runs, random_state=seed)
+        elif self.design == "one at a time":
+            moved = np.arange(self.n_runs)[:, None] % self.n_inputs == np.arange(self.n_inputs)
+            X = np.where(moved, rng.random(moved.shape), rng.random(self.n_inputs))
         elif seed % 2:
             X = rng.random((self.n_runs, self.n_inputs))
         else:
@@ -102,6 +105,15 @@ def sparse(X):
     return np.exp(X[:, 3] * X[:, 17]) + np.cos(4 * X[:, 29]) + X[:, 8] / 2
 
 
+def inside(X):
+    """Whether a point lies in an ellipsoid."""
+    return 1.0 * ((X[:, :3] - [0.3, 0.5, 0.6]) ** 2 @ [1, 0.6, 0.3] < 0.12)
+
+
+def stairs(X):
+    return np.floor(3 * X[:, 0] + 2 * X[:, 1] * X[:, 2])
+
+
 def curves_of(function):
     return partial(function, t=TIMES)
 
@@ -114,6 +126,8 @@ FAMILIES = [
     Family("g-function", f.g_function, 10, 100),
     Family("limiting factor", f.limiting_factor, 5, 100),
     Family("threshold", f.threshold, 5, 100),
+    Family("yes or no", inside, 4, 200),
+    Family("stairs", stairs, 4, 100),
     Family("ratio", f.ratio, 3, 50),
     Family("ratio", f.ratio, 3, 200),
     Family("queue", queue, 3, 80),
@@ -123,6 +137,7 @@ FAMILIES = [
     Family("Ishigami", f.ishigami, 3, 120, 0.1),
     Family("many inputs", many, 25, 60),
     Family("saturating", saturating, 3, 80, design="Morris"),
+    Family("Ishigami", f.ishigami, 3, 48, design="one at a time"),
     Family("oscillator curves", curves_of(data.oscillator), 4, 60),
     Family("drug curves", curves_of(data.drug), 4, 60, 0.2),
     Family("beam", beam, 5, 60, held_out=True),
@@ -138,13 +153,13 @@ FAMILIES = [
 ]
 
 
-def scores(kind, family, n_designs):
+def scores(kind, family):
     new = np.random.default_rng(99).random((500, family.n_inputs))
     truth, problem = family.function(new), unit_problem(family.n_inputs)
     indices = f.true_indices(family.function, family.n_inputs, 2**18 if truth.ndim == 1 else 2**16)
     # An inert input is always held, which would flatter the figure.
     matters, held, errors, widths = indices[1] > 0.01, [], [], []
-    for seed in range(n_designs):
+    for seed in range(N_DESIGNS):
         model = kind(problem=problem).fit(*family.runs(seed))
         mean, deviation = model.predict(new, return_std=True)
         held.append(np.mean(np.abs(mean - truth) <= 1.96 * deviation))
@@ -157,9 +172,9 @@ def scores(kind, family, n_designs):
 
 
 def families(kind):
-    rows, n_designs = [], N_DESIGNS // 2 if kind.__name__ == "MetamodelCV" else N_DESIGNS
+    rows = []
     for family in FAMILIES:
-        mean, indices, error, width = scores(kind, family, n_designs)
+        mean, indices, error, width = scores(kind, family)
         size = f"{family.n_runs} x {family.n_inputs}" + f", noise {family.noise:g}" * bool(
             family.noise
         )
@@ -175,7 +190,7 @@ def families(kind):
                 "Sharp": "yes" if width <= 5 * error + 0.002 else "no",
             }
         )
-    print_table(f"{kind.__name__}, over {n_designs} designs", rows)
+    print_table(f"{kind.__name__}, over {N_DESIGNS} designs", rows)
 
 
 def pure_noise(kinds):

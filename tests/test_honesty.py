@@ -74,6 +74,48 @@ def test_index_intervals_of_a_skewed_function(kind):
 
 
 @pytest.mark.filterwarnings("ignore:The law of")
+@pytest.mark.parametrize(("base", "strength"), [(0.5, 3), (0.1, 1)])
+def test_one_input_at_a_time_leaves_interactions_open(kind, base, strength):
+    def tied(X):
+        return X[:, 0] + X[:, 1] + strength * (X[:, 0] - base) * (X[:, 2] - base)
+
+    X, new = (
+        np.where(np.arange(60)[:, None] % 3 == np.arange(3), design(60, 3), base),
+        design(200, 3),
+    )
+    model = kind().fit(X, tied(X))
+    with pytest.warns(UserWarning, match="'x0'.* one at a time"):
+        result = sobol_indices(model, unit_problem(3))
+    truth = true_indices(tied, 3, 2**14)
+    assert holds(result, truth).all()
+    assert abs(result["S2"][0, 2] - (truth[1, 0] - truth[0, 0])) < result["S2_conf"][0, 2]
+    mean, deviation = model.predict(new, return_std=True)
+    assert np.mean(np.abs(mean - tied(new)) < 1.96 * deviation) > 0.88
+    assert model.predict([[0.3, base, base]], return_std=True)[1] < 0.01
+
+
+def test_intervals_of_a_response_in_steps(kind):
+    def stairs(X):
+        return np.floor(3 * X[:, 0] + 2 * X[:, 1] * X[:, 2])
+
+    truth, designs = true_indices(stairs, 3, 2**16), np.random.default_rng(0).random((8, 100, 3))
+    models, new = [kind().fit(X, stairs(X)) for X in designs], design(200, 3)
+    assert np.mean([holds(sobol_indices(one, unit_problem(3)), truth) for one in models]) > 0.88
+    means, deviations = np.stack([one.predict(new, return_std=True) for one in models], axis=1)
+    assert np.mean(np.abs(means - stairs(new)) < 1.96 * deviations) > 0.88
+
+
+def test_a_far_run_does_not_blunt_the_fit_between_the_rest():
+    def growth(X):
+        return np.exp(0.2 * X[:, 0]) + X[:, 1]
+
+    rng = np.random.default_rng(0)
+    X, new = (np.column_stack([rng.exponential(size=n), rng.random(n)]) for n in (100, 500))
+    X[0, 0] = 9
+    errors = AnovaRKHSRegressor().fit(X, growth(X)).predict(new) - growth(new)
+    assert np.median(np.abs(errors)) < 1e-3
+
+
 def test_index_intervals_under_a_long_tail(kind):
     law, held = {"a": stats.lognorm(0.8), "b": stats.norm(0, 5)}, []
     own = np.exp(8 * 0.64) - np.exp(4 * 0.64)

@@ -124,7 +124,7 @@ def measure_errors(
     trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
     gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1) / np.maximum(ratio, 1e-100)
     noise_share = _noise_share(squares[usable], n_inputs / len(cells.ids), float(unexplained))
-    noise_share *= not replicates.exist
+    noise_share *= (not replicates.exist) * _beyond_rounding(cells, nuggets[0].mean())
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
@@ -225,6 +225,14 @@ def _noise_share(squares: Floats, inputs_per_point: float, unexplained: float) -
     sparsity = _POINTS_TO_SEE * inputs_per_point
     unseen = min(sparsity * (sparsity + unexplained), 1)
     return float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
+
+
+def _beyond_rounding(cells: Cells, nugget: float) -> float:
+    """0 for a nugget that the steps between an output's few values explain, and 1 at twice that."""
+    if not has_few_levels(values := cells.mean[cells.seen]):
+        return 1.0
+    rounding = np.diff(np.unique(values)).min(initial=np.inf) ** 2 / 12
+    return float(np.clip(nugget / (rounding + 1e-300) - 1, 0, 1))
 
 
 def _replicate_departures(runs: Runs, cells: Cells, variance: Floats) -> tuple[Floats, Ints]:

@@ -19,6 +19,7 @@ from .._utils.interpolation import linear_at_times
 from .._utils.typing import Floats, Ints
 from .kernels import ProductKernel
 from .kriging import Kriging, fit_kriging
+from .star import Star, find_star
 from .surface import Surface
 
 _MOST_LEVELS = 16
@@ -76,6 +77,7 @@ class Unseen:
     typical: Floats  # (T,) variance of the output
     by_input: list[Stretches]
     holes: list[Hole]
+    star: Star | None
 
     def variance(self, X: Floats, times: Floats) -> Floats:
         variance = self._shapes(X) ** 2 @ linear_at_times(self.grid, self._sizes**2, times)
@@ -84,6 +86,8 @@ class Unseen:
             variance += hole.variance(self.inputs.to_unit(X)) * linear_at_times(
                 self.grid, size, times
             )
+        if self.star:
+            variance += np.outer(self.star.variance(X), np.interp(times, self.grid, self.typical))
         # Past an output's last time, its runs say as little as they do past an input's range.
         late = np.abs(times - np.clip(times, *self.grid[[0, -1]])) / (np.ptp(self.grid) or 1)
         return (
@@ -95,7 +99,8 @@ class Unseen:
     def covariance(self, X: Floats) -> Floats:
         """Between rows, as a mean over the times."""
         shapes = self._shapes(X) * np.sqrt(np.mean(self._sizes**2, axis=1))
-        return shapes @ shapes.T
+        interactions = self.star.covariance(X) * self.typical.mean() if self.star else 0
+        return shapes @ shapes.T + interactions
 
     @property
     def _sizes(self) -> Floats:
@@ -128,7 +133,8 @@ def find_unseen(surface: Surface, inputs: Inputs, cells: Cells) -> Unseen:
         X[:, :, a] = knots[:, None]
         slices = surface.mean(X.reshape(-1, X.shape[2]), grid).reshape(*X.shape[:2], -1)
         found.append(_stretches(a, scale, knots, slices, typical / inputs.varies.sum(), few))
-    return Unseen(inputs, grid, typical, found, _holes(inputs, cells, columns, found))
+    holes = _holes(inputs, cells, columns, found)
+    return Unseen(inputs, grid, typical, found, holes, find_star(inputs, cells))
 
 
 def _stretches(

@@ -7,6 +7,7 @@ import numpy as np
 from .._core.folds import Fold
 from .._core.output import FittedOutput
 from .._core.queries import Query
+from .._core.unseen import has_few_levels
 from .._data.cells import fill_gaps, time_average
 from .._data.runs import is_grid
 from .._utils.interpolation import linear_at_times
@@ -22,7 +23,8 @@ class ModelError:
 
     square: Floats  # mean square error at held-out design points
     unresolved: Floats  # the part of it that is not noise
-    credit: Floats  # multiplies both, for a whole fit that is far better than the refits
+    missed: Floats  # that, and what may only look like noise
+    credit: Floats  # multiplies these, for a whole fit that is far better than the refits
     n_points: Floats
     dof: Floats  # how many of the points carry the variance: few, if the response is skewed
     noise: Floats  # of one run; NaN where summaries or other steps hide it
@@ -82,6 +84,7 @@ def model_error(subject: Subject) -> ModelError | None:
     return ModelError(
         square=square,
         unresolved=square * typical.unresolved / np.maximum(typical.square, 1e-300),
+        missed=square * typical.missed / np.maximum(typical.square, 1e-300),
         credit=typical.credit * ones,
         n_points=len(posterior.points) * ones,
         dof=carrying_count(observed - observed.mean(axis=0))
@@ -120,6 +123,7 @@ def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError
     curves = [
         square,
         np.maximum(square - independent, 0),
+        np.maximum(square - independent * _belief_in_noise(output), 0),
         errors.credit,
         n_points,
         dof,
@@ -131,8 +135,15 @@ def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError
     ]
     beyond = np.abs(times - np.clip(times, grid[0], grid[-1])) > np.ptp(grid) / 20
     found = linear_at_times(grid, np.array(curves), times)
-    found[[0, 1, 5, 6, 7]] *= output.constants.varies(times)
+    found[[0, 1, 2, 6, 7, 8]] *= output.constants.varies(times)
     return ModelError(*found, _overshoot(output, times, sample), np.where(beyond, 0.0, 1.0))  # type: ignore[call-arg]
+
+
+def _belief_in_noise(output: FittedOutput) -> float:
+    """Only replicates prove noise. The steps of an output with a few values pass for it best."""
+    if output.errors.replicates.exist:
+        return 1.0
+    return 0.0 if has_few_levels(output.cells.mean[output.cells.seen]) else 0.5
 
 
 def _overshoot(output: FittedOutput, times: Floats, sample: Floats) -> Floats:

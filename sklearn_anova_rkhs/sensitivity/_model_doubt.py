@@ -1,6 +1,7 @@
 """Add a fitted model's own error to its variances, and warn of what limits them."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from ._integrals import Unit
 from ._variances import Variances
 
 _USELESS = 0.15  # half-width
+_PAST, _BETWEEN, _APART = range(3)  # the runs, their levels, and inputs that never move together
 
 
 def with_model_error(variances: Variances, subject: Subject, units: dict[str, Unit]) -> Variances:
@@ -48,26 +50,30 @@ def with_model_error(variances: Variances, subject: Subject, units: dict[str, Un
             for unit in units.values()
         ]
     )
-    widths = (
-        replace(variances, unseen=unseen[:, 1]).pooled("variance")
-        if responses.shape
-        else replace(variances, unseen=unseen[:, 1])
-    )
-    worst = widths.unseen_widths().reshape(len(units), -1).max(axis=1)
-    if vague := [name for name, width in zip(units, worst, strict=True) if width > _USELESS]:
+
+    def left_vague(cause: int) -> list[str]:
+        own = replace(variances, unseen=unseen[:, cause])
+        widths = (own.pooled("variance") if responses.shape else own).unseen_widths()
+        return list(compress(units, widths.reshape(len(units), -1).max(axis=1) > _USELESS))
+
+    if vague := left_vague(_BETWEEN):
         warn(
             f"The runs hold {listed(map(repr, vague))} at a few levels, which do not show the "
-            "response "
-            "between them, so the intervals are wide. Add runs between the levels or, if only "
-            f"those occur, state them: problem={{{vague[0]!r}: [level, level, ...]}}."
+            "response between them, so the intervals are wide. Add runs between the levels or, if "
+            f"only those occur, state them: problem={{{vague[0]!r}: [level, level, ...]}}."
+        )
+    if vague := left_vague(_APART):
+        warn(
+            f"The runs move {listed(map(repr, vague))} one at a time, which cannot show "
+            "interactions, so the intervals are wide. Add runs from initial_design."
         )
     return replace(variances, unseen=np.linalg.norm(unseen, axis=1))
 
 
 def _unseen_errors(subject: Subject, columns: ReceivedColumns, total: Floats) -> Floats:
-    """(2, columns, *responses): the error in a variance from past the runs, and between levels."""
+    """(3, columns, *responses): the error in a variance, from each cause."""
     posterior = cast(Posterior, subject.posterior)
-    errors = np.zeros((2, len(columns.laws), len(subject.grid), len(posterior.outputs)))
+    errors = np.zeros((3, len(columns.laws), len(subject.grid), len(posterior.outputs)))
     typical = np.zeros(errors.shape[2:])
     for k, output in enumerate(posterior.outputs):
         unseen = output.errors.unseen
@@ -75,7 +81,13 @@ def _unseen_errors(subject: Subject, columns: ReceivedColumns, total: Floats) ->
         for own in unseen.by_input:
             squares = own.variance_errors(columns.laws[own.input])
             found = np.sqrt([squares[:2].sum(axis=0), squares[2:].sum(axis=0)])
-            errors[:, own.input, :, k] = linear_at_times(unseen.grid, found, subject.grid)
+            errors[[_PAST, _BETWEEN], own.input, :, k] = linear_at_times(
+                unseen.grid, found, subject.grid
+            )
+        if unseen.star:
+            errors[_APART, :, :, k] = np.outer(
+                unseen.star.variance_errors(columns.laws), typical[:, k]
+            )
     if subject.is_linear:
         return errors.reshape(*errors.shape[:2], *total.shape)
     # Behind a summary or a transform, the error is taken as the same share of the variance.

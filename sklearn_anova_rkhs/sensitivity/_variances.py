@@ -3,8 +3,9 @@
 A share S of a variance V, from a model with a held-out square error H at n design points, has the
 sampling variance 4 S (1 - S) H / (n V): the error's projection on the index's influence function.
 The refits' distance from the estimate stands in where it is larger, as when few runs carry the
-variance. To that come the unexplained share, which may belong to any input, the corners where the
-response passes all the runs, and the stretches of an input that the design does not show.
+variance. To that come the unexplained variance, which may belong to any input or be interactions
+that the fit smoothed away, the corners where the response passes all the runs, and what the design
+does not show.
 """
 
 from collections.abc import Sequence
@@ -54,7 +55,9 @@ class Variances:
         estimate = _within_bounds({key: values[0] for key, values in shares.items()})
         refits = _shares(self.refits) if self.refits else {}
         for key, share in list(estimate.items()):
-            squares = self._model_square(key, share, refits.get(key))
+            squares = self._model_square(
+                key, share, refits.get(key), _in_interactions(key, estimate)
+            )
             if self.carrying is not None:
                 # As in the rule of three: what a few samples carry, the next few could change.
                 squares += (
@@ -99,12 +102,15 @@ class Variances:
             ndtri(0.975) * cast(Floats, self.unseen) / np.where(self.total > 0, self.total, np.inf)
         )
 
-    def _model_square(self, key: str, share: Floats, refits: Floats | None) -> Floats:
+    def _model_square(
+        self, key: str, share: Floats, refits: Floats | None, in_interactions: Floats | float
+    ) -> Floats:
         if (error := self.error) is None:
             return 0 * share
         total, credit = np.where(self.total > 0, self.total, np.nan), error.credit**_CREDIT_POWER
         chance = np.nan_to_num(error.square, nan=np.inf) * credit / total / error.n_points
-        chance, unresolved = np.minimum(chance, 1), np.nan_to_num(error.unresolved) * credit
+        chance = np.minimum(chance, 1)
+        unresolved, missed = np.nan_to_num([error.unresolved, error.missed]) * credit
         squares = 4 * share * (1 - share) * chance
         corners = share * (1 - share) * (error.overshoot / total) ** 2
         if refits is not None:
@@ -112,14 +118,27 @@ class Variances:
             jackknife = 1 + 3 * np.minimum(_FEW_RUNS / np.maximum(error.dof, 1), 1) ** 2
             squares = np.maximum(squares, credit * jackknife * _distance(refits))
         squares += corners + (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
+        # The interval reaches the index that would follow if all that is missed were interactions.
+        squares += ((in_interactions - share) * missed / (total + missed) / 2) ** 2
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
         student = stdtrit(np.maximum(error.dof, 1), 0.975)
         squares = (student * np.sqrt(squares) + ndtri(0.975) ** 2 * chance) ** 2
         if self.unseen is not None:
             widths = self.unseen_widths() ** 2
             own = (1 - 2 * share) * widths if key in _OF_UNITS else 0
+            if key == "S2":
+                own = widths[np.array(np.triu_indices(len(widths), 1))].min(axis=0)
             squares += np.maximum(share**2 * widths.sum(axis=0) + own, 0)
         return squares
+
+
+def _in_interactions(key: str, shares: Table) -> Floats | float:
+    """What an index would be for the model's interactions alone; 0 where that is not known."""
+    if key != "ST":
+        return 0.0
+    return np.clip(
+        (shares["ST"] - shares["S1"]) / np.fmax(1 - shares["S1"].sum(axis=0), 1e-9), 0, 1
+    )
 
 
 def _shares(table: Table) -> Table:

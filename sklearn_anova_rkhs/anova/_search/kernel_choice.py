@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.kernels import STATIONARY_KERNELS
+from ..._core.star import is_one_at_a_time
 from ..._data.inputs import Inputs
 from ..._utils.typing import Floats
 from .._basis.bases import adaptive_basis, empty_basis, kernel_basis, level_basis
@@ -54,7 +55,9 @@ def best_search(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSear
 
 def _likeliest(inputs: Inputs, rows: Rows, settings: AnovaSettings) -> TermSearch:
     n_inputs = len(inputs.names)
-    max_order = settings.max_order or min(n_inputs, MOST_AUTOMATIC_ORDER)
+    # On a star a product mimics main effects, and would be wrong everywhere else.
+    automatic = 1 if is_one_at_a_time(rows.X) else min(n_inputs, MOST_AUTOMATIC_ORDER)
+    max_order = settings.max_order or automatic
 
     def search(kernel: str | None, length_scale: Floats | None) -> TermSearch:
         dictionary = build_dictionary(inputs, rows.X, kernel, length_scale)
