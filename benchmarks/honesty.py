@@ -1,6 +1,6 @@
 """Whether 95% intervals hold the truth, and are no wider than they need be.
 
-The families marked held out were written after the method was fixed.
+No constant of the method was set on the families marked held out.
 """
 
 import sys
