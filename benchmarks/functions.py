@@ -157,6 +157,10 @@ def dette_pepelyshev(X: Floats) -> Floats:
     return curved + 16 * np.sqrt(c + 1) * (2 * c - 1) ** 2 + tail
 
 
+def stairs(X: Floats) -> Floats:
+    return np.floor(3 * X[:, 0] + 2 * X[:, 1] * X[:, 2])
+
+
 def ratio(X: Floats) -> Floats:
     return (1 + X[:, 0]) * (0.5 + X[:, 2]) / (0.02 + X[:, 1])
 

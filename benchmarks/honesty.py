@@ -110,10 +110,6 @@ def inside(X):
     return 1.0 * ((X[:, :3] - [0.3, 0.5, 0.6]) ** 2 @ [1, 0.6, 0.3] < 0.12)
 
 
-def stairs(X):
-    return np.floor(3 * X[:, 0] + 2 * X[:, 1] * X[:, 2])
-
-
 def curves_of(function):
     return partial(function, t=TIMES)
 
@@ -127,7 +123,7 @@ FAMILIES = [
     Family("limiting factor", f.limiting_factor, 5, 100),
     Family("threshold", f.threshold, 5, 100),
     Family("yes or no", inside, 4, 200),
-    Family("stairs", stairs, 4, 100),
+    Family("stairs", f.stairs, 4, 100),
     Family("ratio", f.ratio, 3, 50),
     Family("ratio", f.ratio, 3, 200),
     Family("queue", queue, 3, 80),

@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.functions import borehole, ratio, true_indices, unit_problem
+from benchmarks.functions import borehole, ratio, stairs, true_indices, unit_problem
 from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
@@ -73,7 +73,6 @@ def test_index_intervals_of_a_skewed_function(kind):
     assert np.mean(held) >= 0.88
 
 
-@pytest.mark.filterwarnings("ignore:The law of")
 @pytest.mark.parametrize(("base", "strength"), [(0.5, 3), (0.1, 1)])
 def test_one_input_at_a_time_leaves_interactions_open(kind, base, strength):
     def tied(X):
@@ -95,9 +94,6 @@ def test_one_input_at_a_time_leaves_interactions_open(kind, base, strength):
 
 
 def test_intervals_of_a_response_in_steps(kind):
-    def stairs(X):
-        return np.floor(3 * X[:, 0] + 2 * X[:, 1] * X[:, 2])
-
     truth, designs = true_indices(stairs, 3, 2**16), np.random.default_rng(0).random((8, 100, 3))
     models, new = [kind().fit(X, stairs(X)) for X in designs], design(200, 3)
     assert np.mean([holds(sobol_indices(one, unit_problem(3)), truth) for one in models]) > 0.88
@@ -116,6 +112,7 @@ def test_a_far_run_does_not_blunt_the_fit_between_the_rest():
     assert np.median(np.abs(errors)) < 1e-3
 
 
+@pytest.mark.filterwarnings("ignore:The law of")
 def test_index_intervals_under_a_long_tail(kind):
     law, held = {"a": stats.lognorm(0.8), "b": stats.norm(0, 5)}, []
     own = np.exp(8 * 0.64) - np.exp(4 * 0.64)

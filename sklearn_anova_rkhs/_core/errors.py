@@ -124,7 +124,7 @@ def measure_errors(
     trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
     gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1) / np.maximum(ratio, 1e-100)
     noise_share = _noise_share(squares[usable], n_inputs / len(cells.ids), float(unexplained))
-    noise_share *= (not replicates.exist) * _beyond_rounding(cells, nuggets[0].mean())
+    noise_share *= 0 if replicates.exist else _beyond_rounding(cells, nuggets[0].mean())
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
