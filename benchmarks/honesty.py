@@ -152,7 +152,9 @@ FAMILIES = [
 def scores(kind, family):
     new = np.random.default_rng(99).random((500, family.n_inputs))
     truth, problem = family.function(new), unit_problem(family.n_inputs)
-    indices = f.true_indices(family.function, family.n_inputs, 2**18 if truth.ndim == 1 else 2**16)
+    # The skewed families have few inputs, and need the larger sample.
+    n_samples = 2**16 if truth.ndim > 1 else 2**22 if family.n_inputs < 5 else 2**18
+    indices = f.true_indices(family.function, family.n_inputs, n_samples)
     # An inert input is always held, which would flatter the figure.
     matters, held, errors, widths = indices[1] > 0.01, [], [], []
     for seed in range(N_DESIGNS):

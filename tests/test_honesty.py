@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.functions import borehole, ratio, stairs, true_indices, unit_problem
-from sklearn_anova_rkhs import AnovaRKHSRegressor, SpaceTimeGPRegressor
+from benchmarks.honesty import inside
+from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
 from .anova.functions import bumpy, design
@@ -99,6 +100,47 @@ def test_intervals_of_a_response_in_steps(kind):
     assert np.mean([holds(sobol_indices(one, unit_problem(3)), truth) for one in models]) > 0.88
     means, deviations = np.stack([one.predict(new, return_std=True) for one in models], axis=1)
     assert np.mean(np.abs(means - stairs(new)) < 1.96 * deviations) > 0.88
+
+
+@pytest.mark.filterwarnings("error:Sobol. indices assume independent")
+def test_index_intervals_of_a_yes_or_no_response(kind):
+    truth, designs = true_indices(inside, 3, 2**16), np.random.default_rng(0).random((8, 200, 3))
+    results = (sobol_indices(kind().fit(X, inside(X)), unit_problem(3)) for X in designs)
+    assert np.mean([holds(result, truth) for result in results]) >= 0.88
+
+
+def test_a_wave_that_is_too_fast_for_the_design_is_not_noise(kind):
+    def rippled(X, wave=None):
+        return X[:, 0] + X[:, 1] ** 2 + 0.17 * (np.sin(900 * X[:, 2]) if wave is None else wave)
+
+    rng = np.random.default_rng(0)
+    X, new = rng.random((2, 200, 3))
+    model = kind().fit(X, rippled(X))
+    assert holds(sobol_indices(model, unit_problem(3)), true_indices(rippled, 3, 2**16)).all()
+    mean, deviation = model.predict(new, return_std=True)
+    assert np.mean(np.abs(mean - rippled(new)) < 1.96 * deviation) >= 0.88
+    noisy = kind().fit(X, rippled(X, rng.normal(0, 0.7, 200)))
+    assert sobol_indices(noisy, unit_problem(3))["ST_conf"][2] < 0.01
+
+
+def test_a_whole_fit_that_is_worse_than_its_refits_says_so():
+    X, new = design(100, 3), design(200, 3, 1)
+    model = SpaceTimeGPRegressor().fit(X, bumpy(X))
+    [output] = model.posterior_.outputs
+    output.surface = output.learner.fit(output.fitted_runs.select(output.runs.design < 20))
+    mean, deviation = model.predict(new, return_std=True)
+    assert np.median(np.abs(mean - bumpy(new)) / deviation) < 1.5
+
+
+def test_sampling_does_not_blunt_the_indices_of_a_skewed_blend():
+    rates = np.log(10) * np.array([4, 2.5, 1.5])
+    means, squares = np.expm1(rates) / rates, np.expm1(2 * rates) / (2 * rates)
+    own = (squares - means**2) / (squares.prod() - means.prod() ** 2)
+    truth = own * [means.prod() ** 2 / means**2, squares.prod() / squares]
+    X = design(60, 3)
+    result = sobol_indices(MetamodelCV().fit(X, np.exp(X @ rates)), unit_problem(3))
+    assert_allclose([result["S1"], result["ST"]], truth, atol=1e-3)
+    assert result["ST_conf"].max() < 0.005
 
 
 def test_a_far_run_does_not_blunt_the_fit_between_the_rest():

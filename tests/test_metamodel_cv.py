@@ -63,7 +63,7 @@ def test_it_beats_both_estimators_where_a_scale_or_a_direction_helps(function, w
     result = sobol_indices(model, unit_problem(4), n_samples=4096)
     assert (result.method, result.scale) == ("saltelli", "original")
     assert (
-        np.abs([result["S1"], result["ST"]] - true_indices(function, 4))
+        np.abs([result["S1"], result["ST"]] - true_indices(function, 4, 2**22))
         <= [result["S1_conf"], result["ST_conf"]]
     ).all()
     mean, deviation = model.predict(NEW, return_std=True)

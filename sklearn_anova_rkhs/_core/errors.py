@@ -31,8 +31,9 @@ from .unseen import Unseen, find_unseen, has_few_levels
 
 _N_PROBES = 128
 _N_SHAPES = 400
-_MOST_KURTOSIS = 4.0  # that a sample of normal errors shows
+_LEAST_KURTOSIS, _MOST_KURTOSIS = 2.6, 4.0  # that a sample of normal errors shows
 _POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
+_FALL = 10  # the least factor in the number of runs, over which the error is taken to have fallen
 _LEVELS = np.linspace(0.92, 0.98, 7)
 
 
@@ -46,6 +47,7 @@ class Errors:
     credit: Floats  # (T,) under 1 where the whole fit claims far less error than the refits
     detail: Floats  # (T,) (1 - b) N
     nugget_noise: Floats  # (T,) b N
+    waves: float  # see `_belief_in_waves`
     replicates: Replicates
     unseen: Unseen
     mean_shapes: (
@@ -117,14 +119,24 @@ def measure_errors(
 
     # Only the refits' claims were tested. The whole fit's may be lower by no more than the error
     # would fall, if it went on as the power of the runs that took it from the variance to here.
-    # A slow fall is no more than the folds' own chance, and earns nothing.
+    # A slow fall is no more than the folds' own chance, and earns nothing. A higher claim stands,
+    # up to the output's variance: the whole search may have ended worse than the folds' did.
     ratio, n_inputs = _claim_ratio(surfaces, nuggets, cells, inputs), int(inputs.varies.sum())
     unexplained = np.clip(held.mean_square.sum() / (cells.total_variance.sum() + 1e-300), 1e-12, 1)
-    power = max(-np.log(unexplained) / np.log(max(len(cells.ids) / (n_inputs + 1), 2)), 1)
+    power = max(-np.log(unexplained) / np.log(max(len(cells.ids) / (n_inputs + 1), _FALL)), 1)
     trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
-    gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1) / np.maximum(ratio, 1e-100)
-    noise_share = _noise_share(squares[usable], n_inputs / len(cells.ids), float(unexplained))
-    noise_share *= 0 if replicates.exist else _beyond_rounding(cells, nuggets[0].mean())
+    gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1 / unexplained)
+    gain /= np.maximum(ratio, 1e-100)
+    kurtosis = _kurtosis(squares[usable])
+    noise_share = _noise_share(kurtosis, n_inputs / len(cells.ids), float(unexplained))
+    waves = 0.0
+    if replicates.exist:
+        noise_share = 0.0
+    elif has_few_levels(values := cells.mean[cells.seen]):
+        noise_share *= _beyond_rounding(values, nuggets[0].mean())
+    else:
+        waves = _belief_in_waves(kurtosis, len(held.fold))
+        noise_share *= 1 - waves
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
@@ -159,6 +171,7 @@ def measure_errors(
         credit=np.minimum(2 * ratio, 1),
         detail=detail + excess,
         nugget_noise=noise_share * nugget,
+        waves=waves,
         replicates=replicates,
         unseen=find_unseen(surface, inputs, cells),
         mean_shapes=_sketch((fitted - held.mean + missed) / deviation, held.cells.ids, grid),
@@ -214,23 +227,30 @@ def _probes(points: Floats, inputs: Inputs) -> Floats:
     return crossed[is_new] if is_new.sum() >= _N_PROBES / 16 else between
 
 
-def _noise_share(squares: Floats, inputs_per_point: float, unexplained: float) -> float:
+def _kurtosis(squares: Floats) -> float:
+    return float(np.mean(squares**2) / np.mean(squares) ** 2) if squares.any() else 3.0
+
+
+def _belief_in_waves(kurtosis: float, n_points: int) -> float:
+    """A wave or a switch that is too fast for the design leaves errors with no tails at all."""
+    beyond_chance = kurtosis * (1 + 1.5 / np.sqrt(max(n_points, 1)))
+    return float(np.clip((_LEAST_KURTOSIS - beyond_chance) / 0.4, 0, 1))
+
+
+def _noise_share(kurtosis: float, inputs_per_point: float, unexplained: float) -> float:
     """Without replicates, detail that the fit has missed looks like noise. Two things betray it.
 
     Its standardised errors have heavier tails than normal ones. And it is to be expected where
     there are few points for each input, whose weak effects then go unseen, and more so where the
     fit leaves much unexplained.
     """
-    kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 3.0
     sparsity = _POINTS_TO_SEE * inputs_per_point
     unseen = min(sparsity * (sparsity + unexplained), 1)
     return float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
 
 
-def _beyond_rounding(cells: Cells, nugget: float) -> float:
+def _beyond_rounding(values: Floats, nugget: float) -> float:
     """0 for a nugget that the steps between an output's few values explain, and 1 at twice that."""
-    if not has_few_levels(values := cells.mean[cells.seen]):
-        return 1.0
     rounding = np.diff(np.unique(values)).min(initial=np.inf) ** 2 / 12
     return float(np.clip(nugget / (rounding + 1e-300) - 1, 0, 1))
 

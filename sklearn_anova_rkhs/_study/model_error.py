@@ -7,7 +7,6 @@ import numpy as np
 from .._core.folds import Fold
 from .._core.output import FittedOutput
 from .._core.queries import Query
-from .._core.unseen import has_few_levels
 from .._data.cells import fill_gaps, time_average
 from .._data.runs import is_grid
 from .._utils.interpolation import linear_at_times
@@ -23,7 +22,7 @@ class ModelError:
 
     square: Floats  # mean square error at held-out design points
     unresolved: Floats  # the part of it that is not noise
-    missed: Floats  # that, and what may only look like noise
+    waves: Floats  # the belief that this part is a wave, which any input may drive
     credit: Floats  # multiplies these, for a whole fit that is far better than the refits
     n_points: Floats
     dof: Floats  # how many of the points carry the variance: few, if the response is skewed
@@ -41,7 +40,7 @@ class ModelError:
         """The mean over the first axis. `weights` multiply variances; counts go by their share."""
         shares = weights * self.run_variance
         shares = shares / np.maximum(shares.sum(axis=0), 1e-300)
-        counts = ("credit", "n_points", "dof", "known")
+        counts = ("waves", "credit", "n_points", "dof", "known")
         means = {
             name: np.sum(
                 np.where(weights > 0, values, 0) * (shares if name in counts else weights), axis=0
@@ -84,7 +83,7 @@ def model_error(subject: Subject) -> ModelError | None:
     return ModelError(
         square=square,
         unresolved=square * typical.unresolved / np.maximum(typical.square, 1e-300),
-        missed=square * typical.missed / np.maximum(typical.square, 1e-300),
+        waves=typical.waves * ones,
         credit=typical.credit * ones,
         n_points=len(posterior.points) * ones,
         dof=carrying_count(observed - observed.mean(axis=0))
@@ -123,7 +122,7 @@ def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError
     curves = [
         square,
         np.maximum(square - independent, 0),
-        np.maximum(square - independent * _belief_in_noise(output), 0),
+        np.full(len(grid), errors.waves),
         errors.credit,
         n_points,
         dof,
@@ -135,15 +134,8 @@ def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError
     ]
     beyond = np.abs(times - np.clip(times, grid[0], grid[-1])) > np.ptp(grid) / 20
     found = linear_at_times(grid, np.array(curves), times)
-    found[[0, 1, 2, 6, 7, 8]] *= output.constants.varies(times)
+    found[[0, 1, 6, 7, 8]] *= output.constants.varies(times)
     return ModelError(*found, _overshoot(output, times, sample), np.where(beyond, 0.0, 1.0))  # type: ignore[call-arg]
-
-
-def _belief_in_noise(output: FittedOutput) -> float:
-    """Only replicates prove noise. The steps of an output with a few values pass for it best."""
-    if output.errors.replicates.exist:
-        return 1.0
-    return 0.0 if has_few_levels(output.cells.mean[output.cells.seen]) else 0.5
 
 
 def _overshoot(output: FittedOutput, times: Floats, sample: Floats) -> Floats:

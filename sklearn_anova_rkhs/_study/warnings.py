@@ -117,9 +117,14 @@ def _leaves_the_runs(subject: Subject, runs: Floats, rng: Generator) -> bool:
     seen, found = (posterior.fitted_mean(Query(subject.received(X), times)) for X in (runs, mixed))
     # The fit blurs the edge of what the runs hold, so that is taken a little way inside.
     low, high = np.quantile(seen, [0.02, 0.98], axis=0)
+    # No filter leaves runs piled on one value, as a floor, a cap or a yes-or-no output does.
+    tables = (
+        one.cells.mean[:, np.searchsorted(one.cells.times[:-1], times)] for one in posterior.outputs
+    )
+    ends = np.stack([np.nanquantile(own, [0, 0.05, 0.95, 1], axis=0) for own in tables], axis=2)
     share = np.maximum(
-        np.mean(found < low - 1e-9 * np.abs(low), axis=0),
-        np.mean(found > high + 1e-9 * np.abs(high), axis=0),
+        np.mean(found < low - 1e-9 * np.abs(low), axis=0) * (ends[0] < ends[1]),
+        np.mean(found > high + 1e-9 * np.abs(high), axis=0) * (ends[2] < ends[3]),
     )
     return bool(
         binom.cdf(np.ceil(0.02 * len(runs)), len(runs), share.max()) < 1e-3 / share.size

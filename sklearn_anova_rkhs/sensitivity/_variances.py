@@ -1,11 +1,11 @@
 """Partial variances, and the indices and intervals that follow from them.
 
-A share S of a variance V, from a model with a held-out square error H at n design points, has the
-sampling variance 4 S (1 - S) H / (n V): the error's projection on the index's influence function.
-The refits' distance from the estimate stands in where it is larger, as when few runs carry the
-variance. To that come the unexplained variance, which may belong to any input or be interactions
-that the fit smoothed away, the corners where the response passes all the runs, and what the design
-does not show.
+Independent errors of mean square H at n design points give a share S of a variance V the sampling
+variance 4 S (1 - S) H / (n V). That is the effect of noise. The errors of a fit are not
+independent, so for those the refits' distances from the estimate count, and the formula counts as
+one more refit. To that come the unexplained variance, which may belong to any input or be
+interactions that the fit smoothed away, the corners where the response passes all the runs, and
+what the design does not show.
 """
 
 from collections.abc import Sequence
@@ -24,9 +24,11 @@ _OF_UNITS = ("S1", "ST", "Shapley")
 WEIGHTS = ("variance", "equal")
 _JUST_UNDER_ONE = 1 - 1e-14  # so that round-off cannot lift a sum of indices over 1
 # These are set so that the intervals hold on the development families of the honesty benchmark.
-_CREDIT_POWER = 0.75
-_FEW_RUNS = 4
-_MISPLACED = 0.4  # times the unexplained share, the part of that share which the fit misplaces
+_REFIT_GAIN = 1.25  # the whole fit's square error, over a refit's square distance from it
+_CORNERS = 2.7  # the change in an input's variance, in units of `overshoot`
+_FEW_RUNS = 4  # if so few carry the variance, what they show of the error is doubled
+_SMOOTHED = 0.75  # of the unexplained variance, the part that may be interactions
+_MISPLACED = 0.3  # times the unexplained share, the part of that share which the fit misplaces
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Variances:
         for key, share in list(estimate.items()):
             squares = self._model_square(
                 key, share, refits.get(key), _in_interactions(key, estimate)
-            )
+            ) + self._unseen_square(key, share)
             if self.carrying is not None:
                 # As in the rule of three: what a few samples carry, the next few could change.
                 squares += (
@@ -107,38 +109,43 @@ class Variances:
     ) -> Floats:
         if (error := self.error) is None:
             return 0 * share
-        total, credit = np.where(self.total > 0, self.total, np.nan), error.credit**_CREDIT_POWER
-        chance = np.nan_to_num(error.square, nan=np.inf) * credit / total / error.n_points
-        chance = np.minimum(chance, 1)
-        unresolved, missed = np.nan_to_num([error.unresolved, error.missed]) * credit
-        squares = 4 * share * (1 - share) * chance
-        corners = share * (1 - share) * (error.overshoot / total) ** 2
+        total, spread = np.where(self.total > 0, self.total, np.nan), share * (1 - share)
+        unresolved = np.nan_to_num(error.unresolved) / total
+        chance = np.nan_to_num(error.square, nan=np.inf) / total / error.n_points
+        of_fit = 4 * spread * np.minimum(unresolved / error.n_points, 1)
         if refits is not None:
-            # Where a run or two carry the variance, one refit holds all the news: the jackknife.
-            jackknife = 1 + 3 * np.minimum(_FEW_RUNS / np.maximum(error.dof, 1), 1) ** 2
-            squares = np.maximum(squares, credit * jackknife * _distance(refits))
-        squares += corners + (_MISPLACED * (unresolved / (total + unresolved)) ** 2) ** 2
-        # The interval reaches the index that would follow if all that is missed were interactions.
-        squares += ((in_interactions - share) * missed / (total + missed) / 2) ** 2
+            of_fit = (of_fit + (len(refits) - 1) * _distance(refits)) / len(refits)
+        of_fit *= _REFIT_GAIN * error.credit
+        of_fit += (_CORNERS * spread * error.overshoot / total) ** 2
+        # The refits, which lack a fifth of the runs, already show a quarter of the noise's part.
+        of_noise = 3 * spread * np.clip(chance - unresolved / error.n_points, 0, 1)
+        missed = unresolved * error.credit / (1 + unresolved * error.credit)
+        smoothed = _SMOOTHED * (in_interactions - share) * missed
+        misplaced = np.maximum(_MISPLACED * missed, _SMOOTHED * error.waves) * missed
+        of_fit *= 1 + _FEW_RUNS / np.maximum(error.dof, 1)
+        deviation, z = np.sqrt(of_fit + of_noise + smoothed**2 + misplaced**2), ndtri(0.975)
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
-        student = stdtrit(np.maximum(error.dof, 1), 0.975)
-        squares = (student * np.sqrt(squares) + ndtri(0.975) ** 2 * chance) ** 2
-        if self.unseen is not None:
-            widths = self.unseen_widths() ** 2
-            own = (1 - 2 * share) * widths if key in _OF_UNITS else 0
-            if key == "S2":
-                own = widths[np.array(np.triu_indices(len(widths), 1))].min(axis=0)
-            squares += np.maximum(share**2 * widths.sum(axis=0) + own, 0)
-        return squares
+        return (z * deviation + z**2 * np.minimum(chance * error.credit, 1)) ** 2
+
+    def _unseen_square(self, key: str, share: Floats) -> Floats:
+        if self.unseen is None:
+            return 0 * share
+        widths = self.unseen_widths() ** 2
+        own = (1 - 2 * share) * widths if key in _OF_UNITS else 0
+        if key == "S2":
+            own = widths[np.array(np.triu_indices(len(widths), 1))].min(axis=0)
+        return np.maximum(share**2 * widths.sum(axis=0) + own, 0)
 
 
 def _in_interactions(key: str, shares: Table) -> Floats | float:
-    """What an index would be for the model's interactions alone; 0 where that is not known."""
+    """What an index would be for the interactions that the fit missed; 0 where that is not known.
+
+    They are of a higher order than those it found, so each input has a part in more of them.
+    """
     if key != "ST":
         return 0.0
-    return np.clip(
-        (shares["ST"] - shares["S1"]) / np.fmax(1 - shares["S1"].sum(axis=0), 1e-9), 0, 1
-    )
+    seen = (shares["ST"] - shares["S1"]) / np.fmax(1 - shares["S1"].sum(axis=0), 1e-9)
+    return np.sqrt(np.clip(seen, 0, 1))
 
 
 def _shares(table: Table) -> Table:
