@@ -110,6 +110,40 @@ def inside(X):
     return 1.0 * ((X[:, :3] - [0.3, 0.5, 0.6]) ** 2 @ [1, 0.6, 0.3] < 0.12)
 
 
+def corner_peak(X):
+    return (1 + X[:, :4] @ [1.5, 1, 0.6, 0.3]) ** -5.0
+
+
+def ripple(X):
+    """A trend under a wave that is too fast for the design."""
+    return X[:, 0] + 0.6 * X[:, 1] ** 2 + 0.12 * np.sin(50 * X[:, 2] + 20 * X[:, 0])
+
+
+def none_inert(X):
+    return np.tanh(2 * X - 1) @ (1 / np.arange(1, X.shape[1] + 1)) + X[:, 0] * X[:, 2]
+
+
+def fails(X):
+    """Whether a load exceeds a strength."""
+    return 1.0 * ((1 + X[:, 0]) * (1 + X[:, 1] ** 2) > (1.6 + X[:, 2]) * (0.9 + 0.3 * X[:, 3]))
+
+
+def projectile(X):
+    """The range of a throw from a height."""
+    speed, angle, height = 5 + 25 * X[:, 0], 0.1 + 1.3 * X[:, 1], 20 * X[:, 2]
+    rise = speed * np.sin(angle)
+    return speed * np.cos(angle) * (rise + np.sqrt(rise**2 + 19.6 * height)) / 9.8
+
+
+def compound(X):
+    """A sum that grows at a net rate for some years."""
+    return (1 + X[:, 0]) * (1 + 0.15 * X[:, 1] - 0.05 * X[:, 2]) ** (5 + 25 * X[:, 3])
+
+
+def critical_path(X):
+    return np.maximum(2 * X[:, 0] + X[:, 1], 1.5 * X[:, 2] + X[:, 3] + 0.3) + X[:, 4] ** 2
+
+
 def curves_of(function):
     return partial(function, t=TIMES)
 
@@ -128,10 +162,13 @@ FAMILIES = [
     Family("ratio", f.ratio, 3, 200),
     Family("queue", queue, 3, 80),
     Family("eight decades", decades, 4, 100),
+    Family("corner peak", corner_peak, 4, 80),
+    Family("ripple", ripple, 3, 80),
     Family("Friedman", f.friedman, 10, 120, 0.2),
     Family("borehole", f.borehole, 8, 100, 0.3),
     Family("Ishigami", f.ishigami, 3, 120, 0.1),
     Family("many inputs", many, 25, 60),
+    Family("no inert input", none_inert, 20, 70),
     Family("saturating", saturating, 3, 80, design="Morris"),
     Family("Ishigami", f.ishigami, 3, 48, design="one at a time"),
     Family("oscillator curves", curves_of(data.oscillator), 4, 60),
@@ -142,6 +179,10 @@ FAMILIES = [
     Family("resonance", resonance, 3, 90, held_out=True),
     Family("payoff", payoff, 4, 120, held_out=True),
     Family("payoff", payoff, 6, 200, 0.5, held_out=True),
+    Family("load and strength", fails, 4, 150, held_out=True),
+    Family("projectile", projectile, 3, 30, held_out=True),
+    Family("compound growth", compound, 4, 60, held_out=True),
+    Family("critical path", critical_path, 12, 100, 0.1, held_out=True),
     Family("sparse", sparse, 40, 80, 0.05, held_out=True),
     Family("piston", f.piston, 7, 64, design="orthogonal array", held_out=True),
     Family("shifting curves", curves_of(data.shifting), 6, 80, 0.1, held_out=True),

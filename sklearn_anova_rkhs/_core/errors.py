@@ -33,7 +33,6 @@ _N_PROBES = 128
 _N_SHAPES = 400
 _LEAST_KURTOSIS, _MOST_KURTOSIS = 2.6, 4.0  # that a sample of normal errors shows
 _POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
-_FALL = 10  # the least factor in the number of runs, over which the error is taken to have fallen
 _LEVELS = np.linspace(0.92, 0.98, 7)
 
 
@@ -117,16 +116,13 @@ def measure_errors(
     squares /= np.where(factor > 0, factor, 1)
     misfit = misfit.scaled(_tail_factor(squares, usable))
 
-    # Only the refits' claims were tested. The whole fit's may be lower by no more than the error
-    # would fall, if it went on as the power of the runs that took it from the variance to here.
-    # A slow fall is no more than the folds' own chance, and earns nothing. A higher claim stands,
-    # up to the output's variance: the whole search may have ended worse than the folds' did.
+    # Only the refits' claims were tested. A slightly lower one from the whole fit is their chance,
+    # and a far lower one is half believed. A higher one stands, up to the output's variance: the
+    # whole search may have ended worse than theirs did.
     ratio, n_inputs = _claim_ratio(surfaces, nuggets, cells, inputs), int(inputs.varies.sum())
     unexplained = np.clip(held.mean_square.sum() / (cells.total_variance.sum() + 1e-300), 1e-12, 1)
-    power = max(-np.log(unexplained) / np.log(max(len(cells.ids) / (n_inputs + 1), _FALL)), 1)
-    trained = np.mean([len(one.fold.train) / len(runs.points) for one in refits] or [1])
-    gain = np.clip(ratio, trained ** (1.5 * (power - 1)), 1 / unexplained)
-    gain /= np.maximum(ratio, 1e-100)
+    credit = np.minimum(2 * ratio, 1)
+    gain = np.clip(ratio, np.sqrt(credit), 1 / unexplained) / np.maximum(ratio, 1e-100)
     kurtosis = _kurtosis(squares[usable])
     noise_share = _noise_share(kurtosis, n_inputs / len(cells.ids), float(unexplained))
     waves = 0.0
@@ -168,7 +164,7 @@ def measure_errors(
         grid=grid,
         misfit=misfit,
         gain=gain * lift,
-        credit=np.minimum(2 * ratio, 1),
+        credit=credit,
         detail=detail + excess,
         nugget_noise=noise_share * nugget,
         waves=waves,

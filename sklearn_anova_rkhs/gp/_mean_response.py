@@ -1,6 +1,7 @@
 """Which models of the mean response the settings and the data call for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from .._core.kernels import ProductKernel
 from .._data.cells import Cells, fill_gaps
 from .._data.runs import is_grid, last_seen
 from .._utils.typing import Bools, Floats
-from ._alignment.surface import AlignedSurface, fit_aligned, may_align
+from ._alignment.prospect import find_prospect
+from ._alignment.surface import AlignedSurface, fit_aligned
 from ._blend import Fit, UnitSurface, blend
 from ._separable.likelihood import SeparableSettings, fit_separable
 from ._tails import continue_tails
@@ -18,7 +20,7 @@ _GROUP_SIZES, _SCALED_GROUP_SIZES = (1, 2, 5), (2, 6)
 _UNEQUAL = 3  # the ratio of two times' deviations past which scaling them changes the components
 _ERRATIC = 0.3  # share of a time's variance that is left unexplained
 _FEW = 0.2
-_OBVIOUS_GAIN = 0.1
+_OBVIOUS_GAIN = 0.1  # over what components can be expected to do, at which they are not tried
 _CLEAR_GAIN = 0.5  # aligned curves lose their exact indices, so they must halve the error
 _MOST_FILLED = 1500  # design points, and times, up to which the separable model fills gaps
 
@@ -70,6 +72,39 @@ def fit_surface(
 
     weights = by_design * (seen / counts).sum(axis=1) / seen.sum(axis=1)
     weights *= (run_variance.any() or np.ptp(weights) > 1e-9) / weights.mean()
+
+    @cache
+    def aligned() -> tuple[AlignedSurface, Floats]:
+        chosen = ComponentSettings(
+            settings.kernel, settings.mu, settings.nominal, _GROUP_SIZES, is_response=True
+        )
+        return fit_aligned(cells, weights, chosen)
+
+    def error(fit: tuple[object, Floats]) -> float:
+        return float(np.mean(fit[1][seen] ** 2))
+
+    if settings.align is True:
+        return aligned()
+    prospect = find_prospect(cells) if settings.align and settings.mu is None else None
+    if (
+        prospect
+        and prospect.template < prospect.many
+        and error(aligned()) < _OBVIOUS_GAIN * prospect.many
+    ):
+        return aligned()
+    plain = _plain_fit(cells, noise, weights, settings)
+    if (
+        prospect
+        and prospect.may_beat(error(plain))
+        and error(aligned()) < _CLEAR_GAIN * error(plain)
+    ):
+        return aligned()
+    return plain
+
+
+def _plain_fit(cells: Cells, noise: Floats, weights: Floats, settings: GPSettings) -> Fit:
+    """Components of the curves as they stand, once their gaps are filled."""
+    seen = cells.seen
     fits, table = [], fill_gaps(cells.mean, cells.times)
     if not seen.all() and len(seen) > 2 and max(seen.shape) <= _MOST_FILLED:
         kernel = "matern52" if settings.kernel == "auto" else settings.kernel
@@ -81,41 +116,7 @@ def fit_surface(
     if last_seen(seen).mean() < 0.99 * (len(cells.times) - 1):
         _, left_out = blend(_component_fits(cells, table, weights, settings), cells.times, seen)
         table = continue_tails(table, seen, table - left_out)
-    if settings.align is True:
-        return _aligned(cells, weights, settings)
-    plain = blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
-    error = np.mean(plain[1][seen] ** 2)
-    if settings.align and settings.mu is None and may_align(cells, float(error)):
-        aligned = _aligned(cells, weights, settings)
-        ratio = float(np.mean(aligned[1][seen] ** 2) / error)
-        # With the kernels held, both errors flatter. Unless they are far apart, refits decide.
-        if _OBVIOUS_GAIN < ratio < _CLEAR_GAIN:
-            ratio = _refitted_ratio(cells, run_variance, settings)
-        if ratio < _CLEAR_GAIN:
-            return aligned
-    return plain
-
-
-def _refitted_ratio(cells: Cells, run_variance: Floats, settings: GPSettings) -> float:
-    """The aligned model's error over the plain one's, on a quarter that neither saw."""
-    test = np.arange(len(cells.points)) % 4 == 0
-    train, errors = cells.take(np.flatnonzero(~test)), []
-    shared = train.counts.sum(axis=0) > 0
-    for align in (True, False):
-        surface = fit_surface(
-            train.at(shared), run_variance[~test][:, shared], replace(settings, align=align)
-        )[0]
-        errors.append(
-            np.nansum((surface.mean(cells.points[test], cells.times) - cells.mean[test]) ** 2)
-        )
-    return float(errors[0] / errors[1])
-
-
-def _aligned(cells: Cells, weights: Floats, settings: GPSettings) -> tuple[AlignedSurface, Floats]:
-    chosen = ComponentSettings(
-        settings.kernel, settings.mu, settings.nominal, _GROUP_SIZES, is_response=True
-    )
-    return fit_aligned(cells, weights, chosen)
+    return blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
 
 
 def _noise_scales(run_variance: Floats) -> tuple[Floats, Floats]:

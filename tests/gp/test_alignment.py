@@ -9,6 +9,7 @@ from benchmarks.functions import unit_problem
 from benchmarks.space_time import data
 from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import SpaceTimeGPRegressor
+from sklearn_anova_rkhs.gp import _mean_response
 from sklearn_anova_rkhs.sensitivity import sobol_indices
 
 from .curves import design
@@ -40,6 +41,25 @@ def test_alignment_is_chosen_and_gains(curves, gain):
 def test_other_curves_are_left_as_they_are(curves):
     X = design(60, 4)
     assert not SpaceTimeGPRegressor().fit(X, curves(X, TIMES)).aligned_
+
+
+@pytest.mark.parametrize(
+    ("curves", "spared"), [(data.front, "_plain_fit"), (data.oscillator, "fit_aligned")]
+)
+def test_a_fit_that_cannot_win_is_not_made(curves, spared, monkeypatch):
+    monkeypatch.delattr(_mean_response, spared)
+    X = design(80, 4)
+    model = SpaceTimeGPRegressor().fit(X, curves(X, TIMES))
+    assert unexplained(curves(NEW, TIMES), model.predict(NEW)) < 1e-3
+
+
+def test_a_wave_that_quickens_is_aligned():
+    def chirp(X):
+        a, b, c, d = X.T[:, :, None]
+        return np.sin((12 + 12 * a) * TIMES + 5 * b * TIMES**2) * (1 + c) * np.exp(-d * TIMES)
+
+    X = design(60, 4)
+    assert unexplained(chirp(NEW), SpaceTimeGPRegressor().fit(X, chirp(X)).predict(NEW)) < 5e-3
 
 
 def test_everything_stays_on_the_users_time_axis():

@@ -10,14 +10,11 @@ from numba import carray
 from ..._core.components import ComponentSettings, ComponentSurface, fit_components
 from ..._core.program import Program
 from ..._data.cells import Cells, fill_gaps, time_average
-from ..._data.runs import is_grid
 from ..._utils.interpolation import linear_at_times
 from ..._utils.typing import Floats
 from .._blend import emit_expansions
 from .registration import on_own_time, register
 
-_FEWEST_POINTS, _FEWEST_TIMES = 15, 16
-_TRIED_POINTS, _TRIED_TIMES = 48, 100
 _REACH = 1.5  # deviations by which a warp is moved, to see what that does to the curve
 
 
@@ -102,30 +99,6 @@ def _warp_step(numbers: Any, source: Any, target: Any) -> None:
 
 def _centres(values: Floats, origin: float | None) -> Floats:
     return values if origin is None else origin + np.exp(values)
-
-
-def may_align(cells: Cells, plain_error: float) -> bool:
-    """Whether a few curves lie near copies of one template, beside three components or the
-    mean square error of the plain fit. This spares most curves the cost of a trial.
-    """
-    if (
-        len(cells.points) < _FEWEST_POINTS
-        or len(cells.times) < _FEWEST_TIMES
-        or not is_grid(cells.seen)
-    ):
-        return False
-    rows, columns = (
-        slice(None, None, -(-size // most))
-        for size, most in zip(cells.mean.shape, (_TRIED_POINTS, _TRIED_TIMES), strict=True)
-    )
-    times, table = cells.times[columns], fill_gaps(cells.mean[rows], cells.times)[:, columns]
-    left = np.cumsum(np.linalg.svd(table - table.mean(axis=0), compute_uv=False)[::-1] ** 2)[::-1]
-    if not left[3] > 0.002 * left[0]:
-        return False
-    error = register((times - times[0]) / np.ptp(times), table, np.ones(table.shape, bool), 1).error
-    return (
-        error < plain_error * table.size / 2 or max(error, 5 * plain_error * table.size) < left[3]
-    )
 
 
 def fit_aligned(
