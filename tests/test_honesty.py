@@ -13,7 +13,14 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.functions import borehole, ratio, stairs, true_indices, unit_problem
+from benchmarks.functions import (
+    borehole,
+    limiting_factor,
+    ratio,
+    stairs,
+    true_indices,
+    unit_problem,
+)
 from benchmarks.honesty import inside
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
@@ -107,6 +114,15 @@ def test_index_intervals_of_a_yes_or_no_response(kind):
     truth, designs = true_indices(inside, 3, 2**16), np.random.default_rng(0).random((8, 200, 3))
     results = (sobol_indices(kind().fit(X, inside(X)), unit_problem(3)) for X in designs)
     assert np.mean([holds(result, truth) for result in results]) >= 0.88
+
+
+def test_many_small_folds_do_not_narrow_the_intervals():
+    X = design(80, 5)
+    few, many = (
+        sobol_indices(SpaceTimeGPRegressor(cv=cv).fit(X, limiting_factor(X)), unit_problem(5))
+        for cv in (5, 40)
+    )
+    assert 0.7 < many["ST_conf"].sum() / few["ST_conf"].sum() < 2
 
 
 def test_a_wave_that_is_too_fast_for_the_design_is_not_noise(kind):

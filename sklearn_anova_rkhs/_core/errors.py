@@ -23,6 +23,7 @@ from .._utils.interpolation import linear_at_times
 from .._utils.typing import Bools, Floats, Ints
 from .held_out import HeldOut, Refit
 from .noise_law import NoiseLaw, fit_noise_law
+from .nugget import split_nugget
 from .queries import at_cells
 from .replicates import Replicates
 from .spread import Spread, fit_spread
@@ -31,8 +32,6 @@ from .unseen import Unseen, find_unseen, has_few_levels
 
 _N_PROBES = 128
 _N_SHAPES = 400
-_LEAST_KURTOSIS, _MOST_KURTOSIS = 2.6, 4.0  # that a sample of normal errors shows
-_POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
 _LEVELS = np.linspace(0.92, 0.98, 7)
 
 
@@ -46,7 +45,7 @@ class Errors:
     credit: Floats  # (T,) under 1 where the whole fit claims far less error than the refits
     detail: Floats  # (T,) (1 - b) N
     nugget_noise: Floats  # (T,) b N
-    waves: float  # see `_belief_in_waves`
+    waves: float  # the belief that the detail is a wave
     replicates: Replicates
     unseen: Unseen
     mean_shapes: (
@@ -123,16 +122,10 @@ def measure_errors(
     unexplained = np.clip(held.mean_square.sum() / (cells.total_variance.sum() + 1e-300), 1e-12, 1)
     credit = np.minimum(2 * ratio, 1)
     gain = np.clip(ratio, np.sqrt(credit), 1 / unexplained) / np.maximum(ratio, 1e-100)
-    kurtosis = _kurtosis(squares[usable])
-    noise_share = _noise_share(kurtosis, n_inputs / len(cells.ids), float(unexplained))
-    waves = 0.0
-    if replicates.exist:
-        noise_share = 0.0
-    elif has_few_levels(values := cells.mean[cells.seen]):
-        noise_share *= _beyond_rounding(values, nuggets[0].mean())
-    else:
-        waves = _belief_in_waves(kurtosis, len(held.fold))
-        noise_share *= 1 - waves
+    noise_share, waves = split_nugget(
+        squares[usable], len(held.fold), cells, n_inputs, float(unexplained), nuggets[0].mean()
+    )
+    noise_share *= not replicates.exist
     nugget = nuggets[0] * gain
     # Where noise makes up most of an error, a small phi says little about the mean, and the
     # part of a large one that falls on the replicates' known noise belongs to the mean.
@@ -221,34 +214,6 @@ def _probes(points: Floats, inputs: Inputs) -> Floats:
     row = distinct_rows(np.vstack([crossed, points]))[1]
     is_new = ~np.isin(row[:_N_PROBES], row[_N_PROBES:])
     return crossed[is_new] if is_new.sum() >= _N_PROBES / 16 else between
-
-
-def _kurtosis(squares: Floats) -> float:
-    return float(np.mean(squares**2) / np.mean(squares) ** 2) if squares.any() else 3.0
-
-
-def _belief_in_waves(kurtosis: float, n_points: int) -> float:
-    """A wave or a switch that is too fast for the design leaves errors with no tails at all."""
-    beyond_chance = kurtosis * (1 + 1.5 / np.sqrt(max(n_points, 1)))
-    return float(np.clip((_LEAST_KURTOSIS - beyond_chance) / 0.4, 0, 1))
-
-
-def _noise_share(kurtosis: float, inputs_per_point: float, unexplained: float) -> float:
-    """Without replicates, detail that the fit has missed looks like noise. Two things betray it.
-
-    Its standardised errors have heavier tails than normal ones. And it is to be expected where
-    there are few points for each input, whose weak effects then go unseen, and more so where the
-    fit leaves much unexplained.
-    """
-    sparsity = _POINTS_TO_SEE * inputs_per_point
-    unseen = min(sparsity * (sparsity + unexplained), 1)
-    return float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
-
-
-def _beyond_rounding(values: Floats, nugget: float) -> float:
-    """0 for a nugget that the steps between an output's few values explain, and 1 at twice that."""
-    rounding = np.diff(np.unique(values)).min(initial=np.inf) ** 2 / 12
-    return float(np.clip(nugget / (rounding + 1e-300) - 1, 0, 1))
 
 
 def _replicate_departures(runs: Runs, cells: Cells, variance: Floats) -> tuple[Floats, Ints]:

@@ -25,6 +25,7 @@ class ModelError:
     waves: Floats  # the belief that this part is a wave, which any input may drive
     credit: Floats  # multiplies these, for a whole fit that is far better than the refits
     n_points: Floats
+    left_out: Floats  # the share of them that a refit lacks
     dof: Floats  # how many of the points carry the variance: few, if the response is skewed
     noise: Floats  # of one run; NaN where summaries or other steps hide it
     run_square: Floats  # mean square error in held-out runs
@@ -40,7 +41,7 @@ class ModelError:
         """The mean over the first axis. `weights` multiply variances; counts go by their share."""
         shares = weights * self.run_variance
         shares = shares / np.maximum(shares.sum(axis=0), 1e-300)
-        counts = ("waves", "credit", "n_points", "dof", "known")
+        counts = ("waves", "credit", "n_points", "left_out", "dof", "known")
         means = {
             name: np.sum(
                 np.where(weights > 0, values, 0) * (shares if name in counts else weights), axis=0
@@ -86,6 +87,7 @@ def model_error(subject: Subject) -> ModelError | None:
         waves=typical.waves * ones,
         credit=typical.credit * ones,
         n_points=len(posterior.points) * ones,
+        left_out=typical.left_out * ones,
         dof=carrying_count(observed - observed.mean(axis=0))
         * len(posterior.points)
         / len(observed),
@@ -119,23 +121,29 @@ def _at_times(output: FittedOutput, times: Floats, sample: Floats) -> ModelError
     )
     if not is_grid(cells.seen):  # no time has many points, but each borrows from its neighbours
         n_points, dof = np.full(len(grid), len(cells.ids)), np.full(len(grid), len(cells.ids) / 3)
-    curves = [
-        square,
-        np.maximum(square - independent, 0),
-        np.full(len(grid), errors.waves),
-        errors.credit,
-        n_points,
-        dof,
-        errors.pooled_noise,
-    ]
-    curves += [
-        held.mean_square + 0 * square,
-        held.cells.total_variance if len(held.fold) else cells.total_variance,
-    ]
     beyond = np.abs(times - np.clip(times, grid[0], grid[-1])) > np.ptp(grid) / 20
-    found = linear_at_times(grid, np.array(curves), times)
-    found[[0, 1, 6, 7, 8]] *= output.constants.varies(times)
-    return ModelError(*found, _overshoot(output, times, sample), np.where(beyond, 0.0, 1.0))  # type: ignore[call-arg]
+    trained = [len(one.fold.train) / len(output.runs.points) for one in output.refits]
+
+    def read(curve: Floats) -> Floats:
+        return linear_at_times(grid, curve, times)
+
+    def read_variance(curve: Floats) -> Floats:
+        return read(curve) * output.constants.varies(times)
+
+    return ModelError(
+        square=read_variance(square),
+        unresolved=read_variance(np.maximum(square - independent, 0)),
+        waves=np.full(len(times), errors.waves),
+        credit=read(errors.credit),
+        n_points=read(n_points),
+        left_out=np.full(len(times), 1 - np.mean(trained or [0])),
+        dof=read(dof),
+        noise=read_variance(errors.pooled_noise),
+        run_square=read_variance(held.mean_square + 0 * square),
+        run_variance=read_variance((held.cells if len(held.fold) else cells).total_variance),
+        overshoot=_overshoot(output, times, sample),
+        known=np.where(beyond, 0.0, 1.0),
+    )
 
 
 def _overshoot(output: FittedOutput, times: Floats, sample: Floats) -> Floats:

@@ -84,7 +84,7 @@ def guided_variances(subject: Subject, second_order: bool, n_samples: int, seed:
     unit = np.clip(size, 1e-100, 1e100) ** 2
     found = {key: (own * unit).reshape(*own.shape[:2], *shape) for key, own in best.items()}
     # The few samples that carry the variance can change it only by their gap from the guide.
-    gain = np.sqrt((_spread(plain) + 1e-300) / (_spread(best) + 1e-30 * _spread(plain) + 1e-300))
+    gain = np.sqrt((_spread(plain) + 1e-100) / (_spread(best) + 1e-100))
     return Variances(found, (cast(Floats, sampled.carrying)[0] * gain).reshape(shape))
 
 

@@ -114,15 +114,17 @@ class Variances:
         chance = np.nan_to_num(error.square, nan=np.inf) / total / error.n_points
         of_fit = 4 * spread * np.minimum(unresolved / error.n_points, 1)
         if refits is not None:
-            of_fit = (of_fit + (len(refits) - 1) * _distance(refits)) / len(refits)
+            # As in the jackknife, refits that lack less than a fifth of the runs move less.
+            scale = np.maximum((1 / np.maximum(error.left_out, 1e-6) - 1) / 4, 1)
+            of_fit = (of_fit + (len(refits) - 1) * scale * _distance(refits)) / len(refits)
         of_fit *= _REFIT_GAIN * error.credit
         of_fit += (_CORNERS * spread * error.overshoot / total) ** 2
-        # The refits, which lack a fifth of the runs, already show a quarter of the noise's part.
+        of_fit *= 1 + _FEW_RUNS / np.maximum(error.dof, 1)
+        # The refits already show a quarter of the noise's part.
         of_noise = 3 * spread * np.clip(chance - unresolved / error.n_points, 0, 1)
         missed = unresolved * error.credit / (1 + unresolved * error.credit)
         smoothed = _SMOOTHED * (in_interactions - share) * missed
         misplaced = np.maximum(_MISPLACED * missed, _SMOOTHED * error.waves) * missed
-        of_fit *= 1 + _FEW_RUNS / np.maximum(error.dof, 1)
         deviation, z = np.sqrt(of_fit + of_noise + smoothed**2 + misplaced**2), ndtri(0.975)
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
         return (z * deviation + z**2 * np.minimum(chance * error.credit, 1)) ** 2
