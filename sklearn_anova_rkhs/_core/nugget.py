@@ -11,8 +11,8 @@ from .._data.cells import Cells
 from .._utils.typing import Floats
 from .unseen import has_few_levels
 
-_LEAST_KURTOSIS, _MOST_KURTOSIS = 2.6, 4.0  # that a sample of normal errors shows
-_WAVE_KURTOSIS = 2.2  # a sine's is 1.5, and the fit's own error adds to that
+_LEAST_KURTOSIS, _MOST_KURTOSIS = 2.8, 4.0  # that a sample of normal errors shows
+_WAVE_KURTOSIS = 2.4  # a sine's is 1.5, and the fit's own error adds to that
 _POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
 
 

@@ -72,7 +72,7 @@ def for_threshold(target: Target, space: Space, n_runs: int, threshold: float) -
     rarer = (margin > 0) == (weights @ (margin > 0) < 0.5)
     # Student's tails, since a model that has not met a region is surer than it should be.
     doubt = (
-        weights * stdtr(3, -np.abs(margin) / np.sqrt(variance + 1e-300)) * space.may_succeed(sample)
+        weights * stdtr(5, -np.abs(margin) / np.sqrt(variance + 1e-300)) * space.may_succeed(sample)
     )
     chance = np.sqrt(doubt + 1e-300)
     kept = space.rng.choice(
