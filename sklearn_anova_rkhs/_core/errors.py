@@ -121,7 +121,9 @@ def measure_errors(
     ratio, n_inputs = _claim_ratio(surfaces, nuggets, cells, inputs), int(inputs.varies.sum())
     unexplained = np.clip(held.mean_square.sum() / (cells.total_variance.sum() + 1e-300), 1e-12, 1)
     credit = np.minimum(2 * ratio, 1)
-    gain = np.clip(ratio, np.sqrt(credit), 1 / unexplained) / np.maximum(ratio, 1e-100)
+    # Several components share each of a curve's kernels, so its claims are less overfitted.
+    believed = np.sqrt(credit) if len(grid) == 1 else np.minimum(1.5 * ratio, 1)
+    gain = np.clip(ratio, believed, 1 / unexplained) / np.maximum(ratio, 1e-100)
     noise_share, waves = split_nugget(
         squares[usable], len(held.fold), cells, n_inputs, float(unexplained), nuggets[0].mean()
     )
