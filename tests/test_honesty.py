@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.functions import (
     borehole,
     limiting_factor,
+    product_indices,
     ratio,
     stairs,
     true_indices,
@@ -151,8 +152,7 @@ def test_a_whole_fit_that_is_worse_than_its_refits_says_so():
 def test_sampling_does_not_blunt_the_indices_of_a_skewed_blend():
     rates = np.log(10) * np.array([4, 2.5, 1.5])
     means, squares = np.expm1(rates) / rates, np.expm1(2 * rates) / (2 * rates)
-    own = (squares - means**2) / (squares.prod() - means.prod() ** 2)
-    truth = own * [means.prod() ** 2 / means**2, squares.prod() / squares]
+    truth = product_indices(squares / means**2 - 1)
     X = design(60, 3)
     result = sobol_indices(MetamodelCV().fit(X, np.exp(X @ rates)), unit_problem(3))
     assert_allclose([result["S1"], result["ST"]], truth, atol=1e-3)

@@ -80,26 +80,28 @@ def fit_surface(
         )
         return fit_aligned(cells, weights, chosen)
 
-    def error(fit: tuple[object, Floats]) -> float:
-        return float(np.mean(fit[1][seen] ** 2))
-
     if settings.align is True:
         return aligned()
     prospect = find_prospect(cells) if settings.align and settings.mu is None else None
     if (
         prospect
         and prospect.template < prospect.many
-        and error(aligned()) < _OBVIOUS_GAIN * prospect.many
+        and _error(aligned(), seen) < _OBVIOUS_GAIN * prospect.many
     ):
         return aligned()
     plain = _plain_fit(cells, noise, weights, settings)
     if (
         prospect
-        and prospect.may_beat(error(plain))
-        and error(aligned()) < _CLEAR_GAIN * error(plain)
+        and prospect.may_beat(plain_error := _error(plain, seen))
+        and _error(aligned(), seen) < _CLEAR_GAIN * plain_error
     ):
         return aligned()
     return plain
+
+
+def _error(fit: tuple[object, Floats], seen: Bools) -> float:
+    """The mean square of a fit's leave-one-out errors."""
+    return float(np.mean(fit[1][seen] ** 2))
 
 
 def _plain_fit(cells: Cells, noise: Floats, weights: Floats, settings: GPSettings) -> Fit:
@@ -170,4 +172,4 @@ def _best_separable(cells: Cells, noise: Floats, settings: GPSettings) -> Fit:
             rough=False,
         )
         fits.append(fit_separable(cells, noise, chosen)[0])
-    return min(fits, key=lambda fit: np.mean(fit[1][cells.seen] ** 2))
+    return min(fits, key=lambda fit: _error(fit, cells.seen))
