@@ -5,7 +5,6 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numba import carray
-from scipy.special import exprel
 
 from .._utils.compile import compiled
 from .._utils.typing import Bools, Floats, Ints
@@ -49,35 +48,33 @@ class ProductKernel:
 
     def __call__(self, U: Floats, V: Floats) -> Floats:
         """The (len(U), len(V)) matrix of correlations."""
-        return self._matrix(self._coordinates(U), self._coordinates(V), lower=False)
+        return self._matrix(self._placed(U)[0], self._placed(V)[0], lower=False)
 
     def lower(self, U: Floats) -> Floats:
         """The lower triangle of ``self(U, U)``, with zeros above it."""
-        coordinates = self._coordinates(U)
+        coordinates = self._placed(U)[0]
         return self._matrix(coordinates, coordinates, lower=True)
 
-    def gradient(self, U: Floats, weighted: Floats) -> Floats:
-        """Derivatives of sum_{i > j} W_ij R_ij, given `weighted` = W * R.
+    def derivatives(
+        self, U: Floats, matrix: Floats, weights: Floats, probe: Floats
+    ) -> tuple[Floats, Floats]:
+        """Those of sum_{i > j} weights_ij R_ij, and of R @ probe, with `matrix` standing for R.
 
-        The rows of the (3, inputs) result are for the log lengths, the shares and the warps.
+        Each has a row for each log length, then for each share's log odds, then for each warp.
         """
-        coordinates = self._coordinates(U)
-        by_coordinate, totals = np.zeros_like(coordinates), np.zeros((2, len(self.inputs)))
-        _add_gradient(
-            coordinates,
+        totals, products = np.zeros((3, len(self.inputs))), np.zeros((3, len(self.inputs), len(U)))
+        _add_derivatives(
+            self._placed(U),
             self.shares,
             self._reach,
             KERNEL_SHAPES[self.name],
-            np.ascontiguousarray(weighted),
-            by_coordinate,
+            np.ascontiguousarray(matrix),
+            np.ascontiguousarray(weights),
+            probe,
             totals,
+            products,
         )
-        centred = U.T[self.inputs] - 0.5
-        bent = self.warps[:, None] * centred
-        slope = 0.5 + bent / 3
-        np.divide(np.exp(bent) - exprel(bent), bent, out=slope, where=np.abs(bent) > 1e-5)
-        by_warp = (by_coordinate * centred**2 * slope).sum(axis=1) / self.lengths
-        return np.array([*totals, by_warp * ~self.nominal])
+        return totals.ravel(), products.reshape(-1, len(U))
 
     def restricted(self, kept: Bools) -> "ProductKernel":
         """The product of some of the factors."""
@@ -94,23 +91,24 @@ class ProductKernel:
         """Add the step ``self(source, points) @ coef`` to a program."""
         sizes = len(self.inputs), *coef.shape, *KERNEL_SHAPES[self.name]
         by_input = [self.inputs, self.warps, self._stretch, self.shares, self._reach]
-        numbers = [sizes, by_input, self._coordinates(points), coef.T]
+        numbers = [sizes, by_input, self._placed(points)[0], coef.T]
         return program.add(_kernel_sum_step, numbers, source, program.reserve(coef.shape[1]))
 
     @property
     def _reach(self) -> Floats:
         """The largest distance in each input, in length scales."""
-        return np.minimum(np.where(self.nominal, 1 / self.lengths, _FAR), _FAR)
+        return 1 / np.maximum(self.nominal * self.lengths, 1 / _FAR)
 
     @property
     def _stretch(self) -> Floats:
         """Levels are put so far apart that the distance between any two is the largest."""
         return np.where(self.nominal, 1e6, 1) / self.lengths
 
-    def _coordinates(self, U: Floats) -> Floats:
-        centred = U.T[self.inputs] - 0.5
-        bent = np.minimum(self.warps[:, None] * centred, _FAR)
-        return np.ascontiguousarray(centred * exprel(bent) * self._stretch[:, None])
+    def _placed(self, U: Floats) -> Floats:
+        """(2, inputs, len(U)) the coordinates in length scales, and their change with the warps."""
+        placed = np.empty((2, len(self.inputs), len(U)))
+        _place(np.ascontiguousarray(U.T[self.inputs], float), self.warps, self._stretch, placed)
+        return placed
 
     def _matrix(self, left: Floats, right: Floats, lower: bool) -> Floats:
         matrix = np.zeros((left.shape[1], right.shape[1]))
@@ -137,6 +135,18 @@ def _decay(x: float) -> float:
 
 
 @compiled
+def _place(values: Floats, warps: Floats, stretch: Floats, placed: Floats) -> None:
+    for k in range(len(values)):
+        for j in range(values.shape[1]):
+            centred = values[k, j] - 0.5
+            bent = min(warps[k] * centred, _FAR)
+            ratio = np.expm1(bent) / bent if bent else 1.0
+            slope = ratio + (1 - ratio) / bent if abs(bent) > 1e-5 else 0.5 + bent / 3
+            placed[0, k, j] = stretch[k] * centred * ratio
+            placed[1, k, j] = stretch[k] * centred**2 * slope
+
+
+@compiled
 def _fill_product(
     left: Floats,
     right: Floats,
@@ -160,48 +170,54 @@ def _fill_product(
 
 
 @compiled
-def _add_gradient(
-    coordinates: Floats,
+def _add_derivatives(
+    placed: Floats,
     shares: Floats,
     reach: Floats,
     shape: tuple,
-    weighted: Floats,
-    by_coordinate: Floats,
+    matrix: Floats,
+    weights: Floats,
+    probe: Floats,
     totals: Floats,
+    products: Floats,
 ) -> None:
     a, b, c, d = shape
-    for i in range(coordinates.shape[1]):
-        row = weighted[i]
+    changes = np.empty((3, len(probe)))
+    of_length, of_share, of_warp = changes[0], changes[1], changes[2]
+    for i in range(len(probe)):
+        row, weight, own = matrix[i], weights[i], probe[i]
         for k in range(len(shares)):
-            others, forces, share = coordinates[k], by_coordinate[k], shares[k]
-            here, far, force_sum, length_sum, share_sum = others[i], reach[k], 0.0, 0.0, 0.0
+            others, moves, share = placed[0, k], placed[1, k], shares[k]
+            here, move, far = others[i], moves[i], reach[k]
             for j in range(i):
                 gap = here - others[j]
                 r = min(abs(gap), far)
                 polynomial, decay = 1 + r * (a + b * r), _decay(r * (c + d * r))
-                rest = row[j] / max(1 - share + share * polynomial * decay, 1e-100)
-                slope = (a + 2 * b * r - (c + 2 * d * r) * polynomial) * decay
-                force = rest * share * slope * ((gap > 0) - (gap < 0))
-                share_sum += rest * (polynomial * decay - 1)
-                length_sum += rest * slope * r * (gap != 0)
-                force_sum += force
-                forces[j] -= force
-            forces[i] += force_sum
-            totals[0, k] -= share * length_sum
-            totals[1, k] += share_sum
+                rest = share * row[j] / max(1 - share + share * polynomial * decay, 1e-100)
+                slope = rest * (a + 2 * b * r - (c + 2 * d * r) * polynomial) * decay
+                of_length[j] = -slope * r
+                of_share[j] = rest * (1 - share) * (polynomial * decay - 1)
+                of_warp[j] = slope * ((gap > 0) - (gap < 0)) * (move - moves[j])
+            for kind in range(3):
+                change, product, total, across = changes[kind], products[kind, k], 0.0, 0.0
+                for j in range(i):
+                    total += change[j] * weight[j]
+                    across += change[j] * probe[j]
+                    product[j] += change[j] * own
+                totals[kind, k] += total
+                product[i] += across
 
 
 def _kernel_sum_step(numbers: Any, unit: Any, target: Any) -> None:
     d, n, q = int(numbers[0]), int(numbers[1]), int(numbers[2])
     data = carray(numbers, 7 + 5 * d + (d + q) * n)
     by_input, rows = data[7 : 7 + 5 * d].reshape(5, d), data[7 + 5 * d :].reshape(d + q, n)
-    here, row = np.empty((d, 1)), np.empty((1, n))
+    here, row = np.empty((2, d, 1)), np.empty((1, n))
     for k in range(d):
-        centred, warp = unit[int(by_input[0, k])] - 0.5, by_input[1, k]
-        bent = min(warp * centred, _FAR)
-        here[k, 0] = centred * (np.expm1(bent) / bent if bent else 1.0) * by_input[2, k]
+        here[0, k, 0] = unit[int(by_input[0, k])]
+    _place(here[0], by_input[1], by_input[2], here)
     shape = data[3], data[4], data[5], data[6]
-    _fill_product(here, rows[:d], by_input[3], by_input[4], shape, False, row)
+    _fill_product(here[0], rows[:d], by_input[3], by_input[4], shape, False, row)
     for column in range(q):
         total, coef = 0.0, rows[d + column]
         for j in range(n):

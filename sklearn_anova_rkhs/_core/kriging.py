@@ -7,8 +7,8 @@ import numpy as np
 
 from .._utils.storage import Rebuilt
 from .._utils.typing import Bools, Floats, Ints
-from .kernel_search import JITTER, noise_price, profiled_loss
 from .kernels import ProductKernel
+from .likelihood import JITTER, noise_price, profiled_loss
 
 _RATIOS = np.exp(np.arange(-24, 12.1, 0.25))
 

@@ -1,11 +1,18 @@
 """Bounded descent on some of a model's hyperparameters."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import OptimizeResult, minimize
 
 from .._utils.typing import Bools, Floats
+
+# The gradient and the curvature, which are worked out only where a step is accepted.
+Derivatives: TypeAlias = Callable[[], tuple[Floats, Floats]]
+
+_MOST_STEPS = 50
 
 
 def minimise(
@@ -46,3 +53,50 @@ def minimise(
     )
     parameters[free] = result.x
     return parameters, float(result.fun * scale)
+
+
+def newton_descent(
+    objective: Callable[[Floats], tuple[float, Derivatives]],
+    start: Floats,
+    free: Bools,
+    bounds: tuple[Floats, Floats],
+    longest_steps: Floats,
+    tolerance: float,
+) -> tuple[Floats, float]:
+    """As `minimise`, but by Levenberg-Marquardt steps, which need a stand-in for the Hessian."""
+    low, high = np.where(free, bounds, start)
+    parameters = start.clip(low, high)
+    loss, derivatives = objective(parameters)
+    ridge, damping = np.diag(2 / longest_steps**2), 1.0
+    step = before = np.zeros(len(start))
+    for _ in range(_MOST_STEPS if np.isfinite(loss) else 0):
+        gradient, curvature = derivatives()
+        curvature, before = _secant_update(curvature, step, gradient - before), gradient
+        moving = np.where(gradient > 0, parameters > low, parameters < high)
+        gradient, curvature = gradient * moving, curvature * (moving * moving[:, None])
+        gain, expected = 0.0, np.inf
+        while not gain > 0 and expected > tolerance / 2:
+            step = -lapack.dgesv(curvature + damping * ridge, gradient)[2]
+            step /= max(1, np.abs(step / longest_steps).max())
+            expected = -step @ (gradient + curvature @ step / 2)
+            trial = (parameters + step).clip(low, high)
+            trial_loss, derivatives = objective(trial)
+            gain = loss - trial_loss
+            if gain > expected / 2:
+                damping /= 3
+            elif not gain > expected / 4:
+                damping = 4 * max(damping, 1)
+        if gain > 0:
+            parameters, loss, step = trial, trial_loss, trial - parameters
+        if not gain > 0 or max(gain, expected) < tolerance:
+            break
+    return parameters, loss
+
+
+def _secant_update(curvature: Floats, step: Floats, change: Floats) -> Floats:
+    """Make the curvature agree with the gradient's `change` over the last step, as BFGS does."""
+    foreseen = curvature @ step
+    along, expected = change @ step, foreseen @ step
+    if not along > expected / 10 > 0:
+        return curvature
+    return curvature + change / along * change[:, None] - foreseen / expected * foreseen[:, None]

@@ -1,5 +1,6 @@
 """Which models of the mean response the settings and the data call for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -89,14 +90,16 @@ def fit_surface(
         and _error(aligned(), seen) < _OBVIOUS_GAIN * prospect.many
     ):
         return aligned()
-    plain = _plain_fit(cells, noise, weights, settings)
+    # The later views mend the quiet times, and so change the mean square error little.
+    plain = _plain_fits(cells, noise, weights, settings)
+    first = next(plain)
     if (
         prospect
-        and prospect.may_beat(plain_error := _error(plain, seen))
+        and prospect.may_beat(plain_error := _error(first, seen))
         and _error(aligned(), seen) < _CLEAR_GAIN * plain_error
     ):
         return aligned()
-    return plain
+    return [first, *plain][-1]
 
 
 def _error(fit: tuple[object, Floats], seen: Bools) -> float:
@@ -104,8 +107,10 @@ def _error(fit: tuple[object, Floats], seen: Bools) -> float:
     return float(np.mean(fit[1][seen] ** 2))
 
 
-def _plain_fit(cells: Cells, noise: Floats, weights: Floats, settings: GPSettings) -> Fit:
-    """Components of the curves as they stand, once their gaps are filled."""
+def _plain_fits(
+    cells: Cells, noise: Floats, weights: Floats, settings: GPSettings
+) -> Iterator[Fit]:
+    """Components of the curves once their gaps are filled: a blend of ever more views of them."""
     seen = cells.seen
     fits, table = [], fill_gaps(cells.mean, cells.times)
     if not seen.all() and len(seen) > 2 and max(seen.shape) <= _MOST_FILLED:
@@ -116,9 +121,11 @@ def _plain_fit(cells: Cells, noise: Floats, weights: Floats, settings: GPSetting
         separable, table = fit_separable(cells, noise, filler)
         fits.append(separable)
     if last_seen(seen).mean() < 0.99 * (len(cells.times) - 1):
-        _, left_out = blend(_component_fits(cells, table, weights, settings), cells.times, seen)
+        _, left_out = blend([*_views(cells, table, weights, settings)], cells.times, seen)
         table = continue_tails(table, seen, table - left_out)
-    return blend(fits + _component_fits(cells, table, weights, settings), cells.times, seen)
+    for view in _views(cells, table, weights, settings):
+        fits.append(view)
+        yield blend(fits, cells.times, seen)
 
 
 def _noise_scales(run_variance: Floats) -> tuple[Floats, Floats]:
@@ -131,15 +138,10 @@ def _noise_scales(run_variance: Floats) -> tuple[Floats, Floats]:
     return by_design, np.maximum(by_time, 1e-6 * by_time.max())
 
 
-def _component_fits(
-    cells: Cells, table: Floats, weights: Floats, settings: GPSettings
-) -> list[Fit]:
+def _views(cells: Cells, table: Floats, weights: Floats, settings: GPSettings) -> Iterator[Fit]:
     """Raw components serve the times that vary most; those of scaled times serve the others."""
     deviation = (table - table[0]).std(axis=0)
     varying = deviation[deviation > 0]
-    views: list[tuple[Floats, tuple[int, ...]]] = [(np.ones_like(deviation), _GROUP_SIZES)]
-    if len(varying) and varying.max() > _UNEQUAL * varying.min():
-        views.append((np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
 
     def fit(scale: Floats, sizes: tuple[int, ...]) -> Fit:
         chosen = ComponentSettings(
@@ -147,14 +149,17 @@ def _component_fits(
         )
         return fit_components(cells.points, cells.times, table, weights, scale, chosen)
 
-    fits = [fit(*view) for view in views]
+    fits = [fit(np.ones_like(deviation), _GROUP_SIZES)]
+    yield fits[0]
+    if len(varying) and varying.max() > _UNEQUAL * varying.min():
+        fits.append(fit(np.where(deviation > 0, deviation, 1), _SCALED_GROUP_SIZES))
+        yield fits[1]
     # A long stretch that is erratic, or that few runs reach, spoils the components of the rest.
     error = np.min([(left_out**2).mean(axis=0) for _, left_out in fits], axis=0)
     erratic = (error > _ERRATIC * deviation**2) | (cells.seen.mean(axis=0) < _FEW)
     clear = ~erratic & (deviation > 0)
     if erratic.mean() > _FEW and (error < _ERRATIC / 2 * deviation**2)[clear].any():
-        fits.append(fit(np.where(clear, deviation, np.inf), _SCALED_GROUP_SIZES))
-    return fits
+        yield fit(np.where(clear, deviation, np.inf), _SCALED_GROUP_SIZES)
 
 
 def _best_separable(cells: Cells, noise: Floats, settings: GPSettings) -> Fit:

@@ -44,7 +44,7 @@ def test_other_curves_are_left_as_they_are(curves):
 
 
 @pytest.mark.parametrize(
-    ("curves", "spared"), [(data.front, "_plain_fit"), (data.oscillator, "fit_aligned")]
+    ("curves", "spared"), [(data.front, "_plain_fits"), (data.oscillator, "fit_aligned")]
 )
 def test_a_fit_that_cannot_win_is_not_made(curves, spared, monkeypatch):
     monkeypatch.delattr(_mean_response, spared)

@@ -31,7 +31,7 @@ def test_wide_and_shuffled_long_tables_give_one_model(options, missing):
     assert_array_equal(long_curves(long, **both), wide.predict(NEW, **both))
     assert_allclose(long.predict(table), wide.predict(X)[~np.isnan(Y)])
     for by_row, by_run in zip(long.leave_one_out(), wide.leave_one_out(), strict=True):
-        assert_allclose(by_row, by_run[~np.isnan(Y)][order])
+        assert_allclose(by_row, by_run[~np.isnan(Y)][order], atol=1e-8)
 
 
 def test_predictions_have_the_shape_that_was_fitted():

@@ -54,32 +54,26 @@ def refine(
 ) -> Registration:
     """Damped Gauss-Newton steps from the (2, n) centres and log widths, for all curves at once."""
     slope, mask = np.gradient(template, knots), seen.astype(float)
+    shares = mask / mask.sum(axis=1, keepdims=True)
+    level = np.vecdot(shares, table)
+    centred = (table - level[:, None]) * mask
 
-    def fit(warps: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def fit(warps: Floats) -> list[Floats]:
+        """Each curve's own times, shape, residuals, height, base and error."""
         own = (times - warps[0][:, None]) * np.exp(-warps[1][:, None])
         shape = np.interp(own, knots, template)
-        means = [
-            np.sum(mask * values, axis=1, keepdims=True) / mask.sum(axis=1, keepdims=True)
-            for values in (shape, table)
-        ]
-        shape = (shape - means[0]) * mask
-        height = np.maximum(
-            np.sum(shape * table, axis=1) / (np.sum(shape**2, axis=1) + 1e-300), 1e-300
-        )
-        return (
-            own,
-            shape,
-            np.array([height, (means[1] - height[:, None] * means[0])[:, 0]]),
-            (table - means[1]) * mask - height[:, None] * shape,
-        )
+        mean = np.vecdot(shares, shape)
+        shape = (shape - mean[:, None]) * mask
+        height = np.maximum(np.vecdot(shape, centred) / (np.vecdot(shape, shape) + 1e-300), 1e-300)
+        residual = centred - height[:, None] * shape
+        return [own, shape, residual, height, level - height * mean, np.vecdot(residual, residual)]
 
     warps, damping = start.copy(), np.full(len(table), 1e-3)
+    own, shape, residual, height, base, errors = state = fit(warps)
     for _ in range(5):
-        own, shape, (height, base), residual = fit(warps)
-        steep = np.interp(own, knots, slope, 0, 0) * mask * height[:, None]
+        steep = np.interp(own, knots, slope, 0, 0) * mask * -height[:, None]
         jacobian = np.stack(
-            [-steep * np.exp(-warps[1][:, None]), -steep * own, shape * height[:, None], mask],
-            axis=1,
+            [steep * np.exp(-warps[1][:, None]), steep * own, shape * height[:, None], mask], axis=1
         )
         normal = jacobian @ jacobian.swapaxes(1, 2)
         scale = normal.diagonal(0, 1, 2) + 1e-200
@@ -88,11 +82,11 @@ def refine(
             jacobian @ residual[..., None],
         )
         trial = warps + np.clip(step[:, :2, 0].T, -0.25, 0.25)
-        errors = np.sum(residual**2, axis=1)
-        gains = np.sum(fit(trial)[3] ** 2, axis=1) < errors
+        tried = fit(trial)
+        gains = tried[-1] < errors
+        for kept, new in zip(state, tried, strict=True):
+            kept[gains] = new[gains]
         warps, damping = np.where(gains, trial, warps), damping * np.where(gains, 0.2, 20)
-    _, _, (height, base), residual = fit(warps)
-    errors = np.sum(residual**2, axis=1)
     # A curve that is cut short may fit closely and still say little: what counts is its curvature.
     inverse = np.linalg.inv(normal + (1e-9 * scale)[..., None] * np.eye(4)).diagonal(0, 1, 2)[:, :3]
     variances = (
@@ -125,20 +119,17 @@ def _best_on_grid(
         grid.ravel() for grid in np.meshgrid(np.linspace(-0.1, 1.1, _N_SHIFTS), _STRETCHES)
     )
     columns = slice(None, None, -(-len(times) // 128))
-    copies = np.interp((times[columns] - centres[:, None]) / widths[:, None], knots, template)
+    copies = times[columns] - centres[:, None]
+    copies = np.interp(np.divide(copies, widths[:, None], out=copies), knots, template)
     copies -= copies.mean(axis=1, keepdims=True)
-    norms = np.linalg.norm(copies, axis=1)
+    norms = np.sqrt(np.vecdot(copies, copies))
     curves = table[:, columns] - table[:, columns].mean(axis=1, keepdims=True)
-    match = (
-        curves
-        @ copies.T
-        / (np.linalg.norm(curves, axis=1, keepdims=True) + 1e-300)
-        / (norms + 1e-3 * norms.max())
-    )
+    match = curves / (np.linalg.norm(curves, axis=1, keepdims=True) + 1e-300) @ copies.T
+    match /= norms + 1e-3 * norms.max()
     # Among copies that fit alike, as a period apart, the one that starts as the typical curve
     # does, at its own time `zero`, is taken.
-    distance = np.minimum(np.abs(centres + zero * widths), 0.2)
-    best = np.argmax(match - 0.5 * distance, axis=1)
+    match -= 0.5 * np.minimum(np.abs(centres + zero * widths), 0.2)
+    best = match.argmax(axis=1)
     return np.array([centres[best], np.log(widths[best])])
 
 

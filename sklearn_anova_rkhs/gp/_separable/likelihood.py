@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..._core.kernel_search import JITTER
 from ..._core.kernels import ProductKernel
+from ..._core.likelihood import JITTER
 from ..._core.optimiser import minimise
 from ..._data.cells import Cells, fill_gaps
 from ..._data.runs import is_grid
@@ -130,16 +130,19 @@ def loss_and_gradient(
     system = table.system(parameters)
     solver = kind(system)
     by_inputs, by_times, by_noise = solver.gradients()
-    weighted = by_inputs * system.input_covariance
     return solver.loss, np.hstack(
         [
-            2 * parameters.kernel.gradient(table.points, weighted)[0],
-            2 * parameters.time_kernel.gradient(table.times, by_times * system.time_covariance)[0],
-            weighted.sum(),
+            _by_lengths(parameters.kernel, table.points, system.input_covariance, by_inputs),
+            _by_lengths(parameters.time_kernel, table.times, system.time_covariance, by_times),
+            np.sum(by_inputs * system.input_covariance),
             np.trace(by_inputs) * parameters.variance * parameters.mu,
             np.sum(by_noise * system.noise),
         ]
     )
+
+
+def _by_lengths(kernel: ProductKernel, U: Floats, covariance: Floats, slope: Floats) -> Floats:
+    return 2 * kernel.derivatives(U, covariance, slope, np.zeros(len(U)))[0][: len(kernel.inputs)]
 
 
 def _choose_trend(unit: Floats, seen: Bools, trend: str) -> Trend:

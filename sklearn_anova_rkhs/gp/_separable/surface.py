@@ -6,9 +6,9 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.linalg import svd
 
-from ..._core.kernel_search import JITTER
 from ..._core.kernels import ProductKernel
 from ..._core.kriging import KernelExpansion, fit_kriging
+from ..._core.likelihood import JITTER
 from ..._data.scales import InputScale
 from ..._utils.interpolation import at_times
 from ..._utils.typing import Floats
