@@ -24,7 +24,7 @@ _LOW, _HIGH, _PRIOR_CENTRE, _PRIOR_SCALE, _PRIOR_DOF = np.array(
 _PLAIN_PRIOR_SCALE = 3.0
 _INPUT_PRICE = 2.0  # the log-likelihood that an input must add to be kept
 _CHANCE_GAIN = 0.2  # what an idle input adds, on average
-_TOL = 0.08
+_TOL, _ROUGH_TOL = 0.08, 1.0
 _LONGEST_STEP, _LONGEST_NOISE_STEP = 1.5, 4.5  # longer ones leap into poorer optima
 
 
@@ -79,14 +79,14 @@ def search_covariance(
     mixed = _blocks(columns, start, mixing=1e3)
     # The first descent only finds a start for the next, and half of many blocks are enough.
     some = mixed[::2] if len(mixed) > 2 else mixed
-    best = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
+    best = _descend(columns, some, first, warped=False, tolerance=_ROUGH_TOL)
     if columns.interpolates and _explains_little(some, best):
         first = replace(
             first,
             kernel=replace(start, lengths=start.lengths / 5),
             nugget=first.nugget / 20 if columns.mu is None else first.nugget,
         )
-        rival = _descend(columns, some, first, warped=False, tolerance=5 * _TOL)
+        rival = _descend(columns, some, first, warped=False, tolerance=_ROUGH_TOL)
         best = rival if rival.loss < best.loss else best
     best = _drop_idle_inputs(columns, mixed, best)
     blocks = _blocks(columns, best.kernel, mixing=0.7)
