@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 from typing import Protocol, cast
 
 import numpy as np
@@ -23,9 +23,10 @@ _SHIFTS = (0.02, 0.1, 0.4, 1.5)  # of a logarithm's origin from the data, in ran
 _FARTHEST = 20  # ranges past the data, at which a member's predictions are held
 _N_DIRECTIONS = 2
 _MOST_GP_POINTS = 2000
+_CLEAR_GAIN = 0.5  # of a logarithm's square error, at which the output is taken for a product
 
 GP, GP_LINKED, GP_LOG, GP_OBLIQUE = "GP", "GP, transformed", "GP, logarithm", "GP, oblique"
-ANOVA, ANOVA_LINKED = "ANOVA", "ANOVA, transformed"
+ANOVA, ANOVA_LINKED, ANOVA_LOG = "ANOVA", "ANOVA, transformed", "ANOVA, logarithm"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,8 @@ class AutoCandidates:
 
     @property
     def names(self) -> list[str]:
-        return [GP, GP_LINKED, *[GP_LOG] * (not self.has_times), GP_OBLIQUE, ANOVA, ANOVA_LINKED]
+        names = [GP, GP_LINKED, GP_LOG, GP_OBLIQUE, ANOVA, ANOVA_LINKED, ANOVA_LOG]
+        return [name for name in names if not (self.has_times and name in (GP_LOG, ANOVA_LOG))]
 
     def fit(self, runs: Runs, wanted: Sequence[str]) -> dict[str, Member]:
         if list(wanted) == [ANOVA]:
@@ -123,15 +125,19 @@ class AutoCandidates:
             links = _likeliest_links(plain, few, runs.values)[: 2 - self.has_times]
             for name, link in zip((GP_LINKED, GP_LOG), links, strict=False):
                 found[name] = found[GP] if link is None else Member.fit(warm, link, few)
-        best = min(found.values(), key=partial(_box_cox_error, few))
+        errors = {name: _box_cox_error(few, member) for name, member in found.items()}
+        best = found[min(errors, key=errors.__getitem__)]
+        # The GP does as well on a shifted logarithm, but only the plain one makes a product a sum.
+        products = (
+            member
+            for name, member in found.items()
+            if (member.link.kind, member.link.shift) == ("log", 0) and errors[name] < _CLEAR_GAIN * errors[GP]
+        )
+        scales = {ANOVA: found[GP], ANOVA_LINKED: best, ANOVA_LOG: next(products, best)}
         if GP_OBLIQUE in wanted:
             found[GP_OBLIQUE] = self._oblique(best, few)
-        if ANOVA in wanted or (ANOVA_LINKED in wanted and best is found[GP]):
-            found[ANOVA] = Member.fit(self.anova, Link(), runs)
-        if ANOVA_LINKED in wanted:
-            found[ANOVA_LINKED] = (
-                found[ANOVA] if best is found[GP] else Member.fit(self.anova, best.given_link, runs)
-            )
+        on_scale = cache(lambda link: Member.fit(self.anova, link, runs))
+        found |= {name: on_scale(gp.given_link) for name, gp in scales.items() if name in wanted}
         return {name: found[name] for name in wanted}
 
     def _oblique(self, parent: Member, runs: Runs) -> Member:
@@ -182,7 +188,8 @@ def _likeliest_links(
 ) -> tuple[Link | None, Link | None]:
     """The likeliest link under the plain GP's kernel; and the plain logarithm, or else the next."""
     low, high, kernel = np.nanmin(values), np.nanmax(values), plain.leading_kernel
-    if kernel is None or not high > low:
+    # To an output of two values a link does no more than a change of units.
+    if kernel is None or not ((low < values) & (values < high)).any():
         return None, None
     span = high - low
     held = Link(low=low - _FARTHEST * span, high=high + _FARTHEST * span)
