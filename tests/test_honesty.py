@@ -291,3 +291,16 @@ def test_validation_is_the_error_of_new_runs():
         [np.std(runs - model.predict(new)), score], table[["rmse", "interval_score"]], rtol=0.2
     )
     assert np.mean((low < runs) & (runs < high)) == pytest.approx(table["coverage"], abs=0.04)
+
+
+def test_the_nugget_of_a_nearly_exact_fit_is_not_noise():
+    def response(X):
+        return np.exp(X[:, 0]) + 2 * X[:, 1]
+
+    new, held = np.random.default_rng(9).normal(size=(1000, 3)), []
+    for seed in range(6):
+        X = stats.norm.ppf(np.random.default_rng(seed).random((100, 3)))
+        mean, deviation = SpaceTimeGPRegressor().fit(X, response(X)).predict(new, return_std=True)
+        held.append(np.mean(np.abs(mean - response(new)) < 1.96 * deviation))
+        assert np.median(deviation) < 1e-3
+    assert np.mean(held) > 0.9

@@ -1,8 +1,9 @@
-"""Without replicates, detail that a fit has missed looks like noise. Four things betray it.
+"""Without replicates, detail that a fit has missed looks like noise. Five things betray it.
 
 Jumps leave errors with heavier tails than normal ones. A wave that is too fast for the design
 leaves errors with no tails. Weak effects go unseen where there are few points for each input, and
-more so where much is unexplained. And an output with a few values has the scatter of its rounding.
+more so where much is unexplained. An output with a few values has the scatter of its rounding.
+And a tiny nugget is the one that keeps the fit's own arithmetic stable.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ from .unseen import has_few_levels
 _LEAST_KURTOSIS, _MOST_KURTOSIS = 2.8, 4.0  # that a sample of normal errors shows
 _WAVE_KURTOSIS = 2.4  # a sine's is 1.5, and the fit's own error adds to that
 _POINTS_TO_SEE = 4  # for each input, under which no nugget is taken for noise
+_TINY = 1e-6  # of the output's variance
 
 
 def split_nugget(
@@ -24,6 +26,7 @@ def split_nugget(
     sparsity = _POINTS_TO_SEE * n_inputs / len(cells.ids)
     unseen = min(sparsity * (sparsity + unexplained), 1)
     noise = float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
+    noise *= nugget / (nugget + _TINY * cells.total_variance.mean())
     if has_few_levels(values := cells.mean[cells.seen]):
         rounding = np.diff(np.unique(values)).min(initial=np.inf) ** 2 / 12
         return noise * float(np.clip(nugget / (rounding + 1e-300) - 1, 0, 1)), 0.0

@@ -131,7 +131,8 @@ class AutoCandidates:
         products = (
             member
             for name, member in found.items()
-            if (member.link.kind, member.link.shift) == ("log", 0) and errors[name] < _CLEAR_GAIN * errors[GP]
+            if (member.link.kind, member.link.shift) == ("log", 0)
+            and errors[name] < _CLEAR_GAIN * errors[GP]
         )
         scales = {ANOVA: found[GP], ANOVA_LINKED: best, ANOVA_LOG: next(products, best)}
         if GP_OBLIQUE in wanted:

@@ -28,12 +28,15 @@ from ._saltelli import saltelli_variances
 from ._variances import Table, Variances
 
 _N_POINTS = 256
+_CROWDING = 0.8  # under 1, so that no point lies very far out in a tail
 
 
 def guided_variances(subject: Subject, second_order: bool, n_samples: int, seed: int) -> Variances:
     law, shape, units = subject.law, subject.responses.shape, list(subject.law.units.values())
     # On a Sobol' net, some interactions are aliases of others.
     levels = qmc.Halton(len(law.names), seed=seed + 1).random(_N_POINTS)
+    # As Chebyshev's nodes do, they crowd the ends, where a skewed response has its variance.
+    levels += _CROWDING * (np.sin(np.pi / 2 * levels) ** 2 - levels)
     points = distinct_rows(law.quantiles(levels))[0]
     n, inputs = len(points), describe_inputs(points, law)
     Y = subject.evaluate(points).reshape(n, -1)

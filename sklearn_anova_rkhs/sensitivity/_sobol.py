@@ -21,7 +21,7 @@ from ._guided import guided_variances
 from ._model_doubt import with_model_error
 from ._results import Origin, SobolResult
 from ._saltelli import saltelli_variances
-from ._variances import Variances, stack_tables
+from ._variances import Table, Variances, stack_tables
 
 MOST_INDICES = 2_500_000
 MOST_SAMPLE_VALUES = 2**24
@@ -120,6 +120,18 @@ def sobol_variances(
     """The variances of the whole fit and of its refits, and the names of the model's own groups."""
     units, shape = list(subject.law.units.values()), subject.responses.shape
     posterior = subject.posterior
+
+    def sampled(refit: int | None, count: int, pairs: bool) -> Variances:
+        evaluate = partial(subject.evaluate, refit=refit)
+        return saltelli_variances(evaluate, subject.law.quantiles, shape, units, pairs, count, seed)
+
+    def sampled_refits() -> Table | None:
+        """On one sample the sampling errors cancel, so a small one shows how the refits differ."""
+        if not n_folds:
+            return None
+        small = [sampled(k, max(n_samples // 16, 16), False).found for k in (None, *range(n_folds))]
+        return {key: np.array([own[key][0] for own in small]) for key in ("total", "S1", "ST")}
+
     if method != "saltelli" and posterior is not None and subject.is_linear:
         columns, parts = carry_law(subject), posterior.product_sums(subject.grid)
         if columns and parts:
@@ -138,7 +150,8 @@ def sobol_variances(
             }
             names = columns.names(subject.law.names)
             whole = {key: values[:1] for key, values in found.items()}
-            return Variances(whole, refits=found), [
+            # A refit may have taken a logarithm or an alignment that the whole fit did not.
+            return Variances(whole, refits=found if all(versions) else sampled_refits()), [
                 tuple(names[j] for j in group) for group in groups
             ]
     if method == "exact":
@@ -154,21 +167,7 @@ def sobol_variances(
             "Lower n_samples."
         )
 
-    def sampled(refit: int | None, count: int, pairs: bool) -> Variances:
-        evaluate = partial(subject.evaluate, refit=refit)
-        return saltelli_variances(evaluate, subject.law.quantiles, shape, units, pairs, count, seed)
-
-    # On one sample the sampling errors cancel, so a small one shows how the refits differ.
-    small = [
-        sampled(k, max(n_samples // 16, 16), False).found
-        for k in (None, *range(n_folds))
-        if n_folds
-    ]
-    refits = (
-        {key: np.array([own[key][0] for own in small]) for key in ("total", "S1", "ST")}
-        if n_folds
-        else None
-    )
+    refits = sampled_refits()
     if method == "auto" and posterior is not None:
         return replace(guided_variances(subject, second_order, n_samples, seed), refits=refits), []
     return replace(sampled(None, n_samples, second_order), refits=refits), []

@@ -24,11 +24,10 @@ _OF_UNITS = ("S1", "ST", "Shapley")
 WEIGHTS = ("variance", "equal")
 _JUST_UNDER_ONE = 1 - 1e-14  # so that round-off cannot lift a sum of indices over 1
 # These are set so that the intervals hold on the development families of the honesty benchmark.
-_REFIT_GAIN = 1.25  # the whole fit's square error, over a refit's square distance from it
 _CORNERS = 2.7  # the change in an input's variance, in units of `overshoot`
-_FEW_RUNS = 4  # if so few carry the variance, what they show of the error is doubled
-_SMOOTHED = 0.75  # of the unexplained variance, the part that may be interactions
-_MISPLACED = 0.3  # times the unexplained share, the part of that share which the fit misplaces
+_FEW_RUNS = 5  # if so few carry the variance, what they show of the error is doubled
+_MISPLACED = 0.2  # times the unexplained share, the part of that share which the fit misplaces
+_MISPLACED_WAVE = 0.6  # that part, if the share is a wave
 
 
 @dataclass(frozen=True)
@@ -117,14 +116,14 @@ class Variances:
             # As in the jackknife, refits that lack less than a fifth of the runs move less.
             scale = np.maximum((1 / np.maximum(error.left_out, 1e-6) - 1) / 4, 1)
             of_fit = (of_fit + (len(refits) - 1) * scale * _distance(refits)) / len(refits)
-        of_fit *= _REFIT_GAIN * error.credit
+        of_fit *= error.credit
         of_fit += (_CORNERS * spread * error.overshoot / total) ** 2
         of_fit *= 1 + _FEW_RUNS / np.maximum(error.dof, 1)
         # The refits already show a quarter of the noise's part.
         of_noise = 3 * spread * np.clip(chance - unresolved / error.n_points, 0, 1)
         missed = unresolved * error.credit / (1 + unresolved * error.credit)
-        smoothed = _SMOOTHED * (in_interactions - share) * missed
-        misplaced = np.maximum(_MISPLACED * missed, _SMOOTHED * error.waves) * missed
+        smoothed = (in_interactions - share) * missed
+        misplaced = np.maximum(_MISPLACED * missed, _MISPLACED_WAVE * error.waves) * missed
         deviation, z = np.sqrt(of_fit + of_noise + smoothed**2 + misplaced**2), ndtri(0.975)
         # It is the root of a share that errs evenly, which leaves an index of 0 some doubt too.
         return (z * deviation + z**2 * np.minimum(chance * error.credit, 1)) ** 2
