@@ -65,7 +65,7 @@ def fit_spread(
     mass = np.add.reduceat(dof, starts, axis=1)
     means = np.add.reduceat(relative * dof, starts, axis=1) / np.fmax(mass, 1)
     # Estimates from few replicates fall near 0 by chance; the floor keeps those harmless.
-    logs = np.log(means + 1e-3 + 0.03 / dof[dof > 0].mean() ** 2)
+    logs = np.log(means + 1e-3 + 0.02 / dof[dof > 0].mean() ** 2)
     typical = (logs * (mass > 0)).sum(axis=0) / np.maximum((mass > 0).sum(axis=0), 1)
     logs = np.where(mass > 0, logs - typical, 0)
     weights = 1 / dof.max(axis=1)
