@@ -143,6 +143,11 @@ def _descend(
     powers = each((_PRIOR_DOF + 1) * rows, [0, 0])
     is_priced = columns.interpolates and columns.mu is None
 
+    def completed(values: Floats) -> Floats:
+        parameters = first.copy()
+        parameters[free] = values
+        return parameters
+
     def unpack(parameters: Floats) -> Covariance:
         lengths, odds, warps = parameters[:-2].reshape(3, -1)
         nugget, scatter = np.exp(parameters[-2:])
@@ -154,24 +159,26 @@ def _descend(
             scatter if scatters else 0.0,
         )
 
-    def objective(parameters: Floats) -> tuple[float, Derivatives]:
-        covariance = unpack(parameters)
+    def objective(values: Floats) -> tuple[float, Derivatives]:
+        covariance = unpack(parameters := completed(values))
         likelihood, offsets = Likelihood(blocks, covariance), parameters - centres
         spread = widths + offsets**2
 
         def derivatives() -> tuple[Floats, Floats]:
-            gradient, information = likelihood.derivatives()
-            gradient += powers / spread * offsets
-            gradient[-2] += is_priced * noise_price_slope(covariance.nugget)
-            return gradient, information + np.diag(powers / spread)
+            gradient, information = likelihood.derivatives(free)
+            pull = powers / spread * offsets
+            pull[-2] = is_priced * noise_price_slope(covariance.nugget)
+            return gradient + pull[free], information + np.diag((powers / spread)[free])
 
         penalty = powers @ np.log(spread / widths) / 2 + is_priced * noise_price(covariance.nugget)
         return likelihood.loss + penalty, derivatives
 
     tolerance *= columns.slack * max(1, _n_points(blocks) * columns.values.shape[1] / 100)
     steps = each([_LONGEST_STEP] * 3, [_LONGEST_NOISE_STEP] * 2)
-    found, loss = newton_descent(objective, first, free, (low, high), steps, tolerance)
-    return replace(unpack(found), loss=loss)
+    found, loss = newton_descent(
+        objective, first[free], (low[free], high[free]), steps[free], tolerance
+    )
+    return replace(unpack(completed(found)), loss=loss)
 
 
 def _drop_idle_inputs(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from .._utils.typing import Floats, Ints
+from .._utils.typing import Bools, Floats, Ints
 from .kernels import ProductKernel
 
 JITTER = 1e-10
@@ -57,44 +57,39 @@ class Likelihood:
                 self.loss = np.inf
                 return
             white = lapack.dtrtrs(factor, block.columns, trans=1)[0]
-            level, values = white[:, :1], white[:, 1:]
-            sums = level.T @ white
-            values -= level * (sums[0, 1:] / sums[0, 0])
-            log_det += 2 * np.log(factor.diagonal()).sum() + np.log(sums[0, 0])
-            level /= np.sqrt(sums[0, 0])
+            level = white[:, 0]
+            white[:, 1:] = values = _apart_from(level, white[:, 1:])
+            log_det += 2 * np.log(factor.diagonal()).sum() + np.log(total := level @ level)
+            level /= np.sqrt(total)
             self._squares = self._squares + (values * values).sum(axis=0)
             self._dof += len(matrix) - 1
             self._solved.append((block, matrix, factor, white))
         self.loss = profiled_loss(log_det, self._squares, self._dof).sum()
 
-    def derivatives(self) -> tuple[Floats, Floats]:
+    def derivatives(self, free: Bools) -> tuple[Floats, Floats]:
         """The gradient, and the average information, which stands for the Hessian.
 
-        Both are for the log lengths, the log odds of the shares, the warps, the log nugget and the
-        log scatter. See Gilmour, Thompson and Cullis (1995); one sum of the columns probes for all.
+        `free` picks from the log lengths, the log odds of the shares, the warps, the log nugget and
+        the log scatter. See Gilmour et al. (1995); here one sum of the columns stands for all.
         """
         covariance, n_columns = self._covariance, len(self._squares)
-        size = 3 * len(covariance.kernel.inputs) + 2
-        gradient, information, along = np.zeros(size), np.zeros((size, size)), np.zeros(size)
-        scales = np.ones(1 + n_columns)
-        scales[1:] = np.sqrt(self._dof / n_columns / self._squares)
-        square = 1e-300
+        scales = np.append(1, np.sqrt(self._dof / n_columns / self._squares))
+        gradient, variates, probes = np.zeros(len(free)), [], []
         for block, matrix, factor, white in self._solved:
             solved = lapack.dtrtrs(factor, white * scales)[0]
-            level, probe = solved[:, 0], solved[:, 1:].sum(axis=1)
+            probe = solved[:, 1:].sum(axis=1)
             slope = blas.dsyrk(-1, solved, 1, lapack.dpotri(factor)[0], overwrite_c=True).T
             totals, products = covariance.kernel.derivatives(block.points, matrix, slope, probe)
             noises = np.full((2, len(probe)), covariance.nugget)
             noises[1] = covariance.scatter * block.weights
             gradient[:-2] += totals
             gradient[-2:] += noises @ slope.diagonal() / 2
-            products = np.concatenate([products, noises * probe])
-            whitened, of_level = lapack.dtrtrs(factor, products.T, trans=1)[0], products @ level
-            information += whitened.T @ whitened - of_level * of_level[:, None]
-            along += products @ probe
-            square += np.sum((white[:, 1:] @ scales[1:]) ** 2)
-        information -= along / square * along[:, None]  # what the variance can take up
-        return n_columns * gradient, n_columns / 2 * information
+            products = np.concatenate([products, noises * probe])[free]
+            variates.append(_apart_from(white[:, 0], lapack.dtrtrs(factor, products.T, trans=1)[0]))
+            probes.append(white[:, 1:] @ scales[1:])
+        # Like the means, the variances take up a part of any change.
+        whitened = _apart_from(np.concatenate(probes), np.concatenate(variates))
+        return n_columns * gradient[free], (n_columns / 2 * whitened.T) @ whitened
 
     def left_out_error(self) -> float:
         """The sum of the squared leave-one-out errors, within the blocks."""
@@ -104,6 +99,10 @@ class Likelihood:
             precision = lapack.dpotri(factor)[0].diagonal() - solved[:, 0] ** 2
             total += np.sum((solved[:, 1:] / precision[:, None]) ** 2)
         return total if np.isfinite(self.loss) else np.inf
+
+
+def _apart_from(direction: Floats, columns: Floats) -> Floats:
+    return columns - direction[:, None] * (direction @ columns / (direction @ direction + 1e-300))
 
 
 def profiled_loss(log_det: Any, squares: Any, dof: int) -> Any:

@@ -58,25 +58,26 @@ def minimise(
 def newton_descent(
     objective: Callable[[Floats], tuple[float, Derivatives]],
     start: Floats,
-    free: Bools,
     bounds: tuple[Floats, Floats],
     longest_steps: Floats,
     tolerance: float,
 ) -> tuple[Floats, float]:
-    """As `minimise`, but by Levenberg-Marquardt steps, which need a stand-in for the Hessian."""
-    low, high = np.where(free, bounds, start)
+    """Levenberg-Marquardt steps within bounds, until they gain less than `tolerance`."""
+    low, high = bounds
     parameters = start.clip(low, high)
     loss, derivatives = objective(parameters)
-    ridge, damping = np.diag(2 / longest_steps**2), 1.0
+    ridge, damping = 2 / longest_steps**2, 1.0
     step = before = np.zeros(len(start))
-    for _ in range(_MOST_STEPS if np.isfinite(loss) else 0):
+    for _ in range(_MOST_STEPS if np.isfinite(loss) and len(start) else 0):
         gradient, curvature = derivatives()
-        curvature, before = _secant_update(curvature, step, gradient - before), gradient
-        moving = np.where(gradient > 0, parameters > low, parameters < high)
-        gradient, curvature = gradient * moving, curvature * (moving * moving[:, None])
+        _secant_update(curvature, step, gradient - before)
+        held = np.where(gradient > 0, parameters <= low, parameters >= high)
+        before, gradient = gradient, gradient * ~held
+        curvature[held] = curvature[:, held] = 0
         gain, expected = 0.0, np.inf
         while not gain > 0 and expected > tolerance / 2:
-            step = -lapack.dgesv(curvature + damping * ridge, gradient)[2]
+            system = curvature + np.diag(damping * ridge)
+            step = -lapack.dgesv(system.T, gradient, overwrite_a=True)[2]
             step /= max(1, np.abs(step / longest_steps).max())
             expected = -step @ (gradient + curvature @ step / 2)
             trial = (parameters + step).clip(low, high)
@@ -93,10 +94,10 @@ def newton_descent(
     return parameters, loss
 
 
-def _secant_update(curvature: Floats, step: Floats, change: Floats) -> Floats:
+def _secant_update(curvature: Floats, step: Floats, change: Floats) -> None:
     """Make the curvature agree with the gradient's `change` over the last step, as BFGS does."""
     foreseen = curvature @ step
     along, expected = change @ step, foreseen @ step
-    if not along > expected / 10 > 0:
-        return curvature
-    return curvature + change / along * change[:, None] - foreseen / expected * foreseen[:, None]
+    if along > expected / 10 > 0:
+        both = np.array([change, foreseen])
+        curvature += both.T / [along, -expected] @ both

@@ -68,7 +68,9 @@ def likelihood(name, values):
 def test_restricted_likelihood_and_its_gradient(name):
     found = likelihood(name, VALUES)
     assert_allclose(found.loss, textbook_loss(moved(name, np.zeros(11))))
-    assert_allclose(found.derivatives()[0], differences(textbook_loss, name), atol=1e-5)
+    assert_allclose(
+        found.derivatives(np.full(11, True))[0], differences(textbook_loss, name), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("name", STATIONARY_KERNELS)
@@ -81,28 +83,26 @@ def test_average_information_and_left_out_error(name):
     whole = variates @ precision @ variates.T * 19 / (y @ precision @ y) / 2
     profiled = whole[:-1, :-1] - np.outer(whole[-1, :-1], whole[-1, :-1]) / whole[-1, -1]
     found = likelihood(name, y[:, None])
-    assert_allclose(found.derivatives()[1], profiled, atol=1e-5)
+    assert_allclose(found.derivatives(np.full(11, True))[1], profiled, atol=1e-5)
     left_out = Textbook(matrix, ONES, y).leave_out(np.arange(20))[0]
     assert_allclose(found.left_out_error(), np.sum(left_out**2))
 
 
 @pytest.mark.parametrize("name", STATIONARY_KERNELS)
 def test_information_of_like_columns_is_never_negative(name):
-    information = likelihood(name, VALUES[:, :1] + 0.1 * VALUES).derivatives()[1]
+    information = likelihood(name, VALUES[:, :1] + 0.1 * VALUES).derivatives(np.full(11, True))[1]
     assert np.linalg.eigvalsh(information)[0] > -1e-9
 
 
-def test_newton_descent_finds_a_bounded_minimum_and_holds_what_is_not_free():
+def test_newton_descent_finds_a_bounded_minimum():
     def objective(x):
-        residuals = np.array([10 * (x[1] - x[0] ** 2), 1 - x[0], x[2] - 5, x[3]])
-        jacobian = block_diag([[-20 * x[0], 10], [-1, 0]], np.eye(2))
+        residuals = np.array([10 * (x[1] - x[0] ** 2), 1 - x[0], x[2] - 5])
+        jacobian = block_diag([[-20 * x[0], 10], [-1, 0]], 1)
         return residuals @ residuals / 2, lambda: (residuals @ jacobian, jacobian.T @ jacobian)
 
-    bounds, free = (np.full(4, -2.0), np.full(4, 2.0)), np.arange(4) < 3
-    found, loss = newton_descent(
-        objective, np.array([-1.2, 1, 0, 3]), free, bounds, np.ones(4), 1e-9
-    )
-    assert_allclose([*found, loss], [1, 1, 2, 3, 9], atol=1e-3)
+    bounds = np.full(3, -2.0), np.full(3, 2.0)
+    found, loss = newton_descent(objective, np.array([-1.2, 1, 0]), bounds, np.ones(3), 1e-9)
+    assert_allclose([*found, loss], [1, 1, 2, 4.5], atol=1e-3)
 
 
 @pytest.mark.parametrize("column", [0, 1])
