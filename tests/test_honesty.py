@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.functions import (
     borehole,
+    ishigami,
     limiting_factor,
     product_indices,
     ratio,
@@ -157,6 +158,26 @@ def test_sampling_does_not_blunt_the_indices_of_a_skewed_blend():
     result = sobol_indices(MetamodelCV().fit(X, np.exp(X @ rates)), unit_problem(3))
     assert_allclose([result["S1"], result["ST"]], truth, atol=1e-3)
     assert result["ST_conf"].max() < 0.005
+
+
+def test_sampling_does_not_blunt_the_indices_of_a_peak_in_a_corner():
+    X = design(80, 3)
+    model = MetamodelCV([SpaceTimeGPRegressor(transform="log")]).fit(X, ratio(X))
+    results = [sobol_indices(model, unit_problem(3), random_state=seed)["ST"] for seed in range(3)]
+    assert np.ptp(results, axis=0).max() < 3e-5
+
+
+def test_refits_count_though_only_the_whole_fit_has_exact_indices(monkeypatch):
+    X = design(50, 3)
+    model = SpaceTimeGPRegressor(problem=unit_problem(3)).fit(X, ishigami(X))
+    exact, posterior = sobol_indices(model), type(model.posterior_)
+    whole = posterior.product_sums
+    monkeypatch.setattr(
+        posterior, "product_sums", lambda *given: None if given[2:] else whole(*given)
+    )
+    sampled = sobol_indices(model)
+    assert sampled.method == "exact"
+    assert_allclose(sampled["ST_conf"], exact["ST_conf"], rtol=0.15)
 
 
 def test_a_far_run_does_not_blunt_the_fit_between_the_rest():

@@ -16,6 +16,7 @@ from benchmarks.functions import (
     true_indices,
     unit_problem,
 )
+from benchmarks.honesty import inside
 from benchmarks.real_simulators.splits import split
 from benchmarks.space_time.peers import unexplained
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
@@ -159,3 +160,19 @@ def test_sampled_indices_of_a_kinked_blend_are_nearly_exact():
     result = sobol_indices(model.fit(X, g_function(X)), second_order=False)
     assert result.method == "saltelli"
     assert_allclose([result["S1"], result["ST"]], g_indices(), atol=1e-3)
+
+
+def test_a_product_is_fitted_as_a_sum_of_logarithms():
+    def rate(X):
+        return (0.5 + X[:, 0]) * np.exp(-(3 + 4 * X[:, 1]) / (0.6 + X[:, 2]))
+
+    new = design(500, 3, 99)
+    models = (MetamodelCV().fit(X, rate(X)) for X in (design(40, 3, seed) for seed in range(6)))
+    assert np.median([unexplained(rate(new), model.predict(new)) for model in models]) < 1e-9
+
+
+def test_an_output_of_two_values_is_not_transformed():
+    X = design(120, 4)
+    errors = MetamodelCV().fit(X, inside(X)).leaderboard_.loc["y", "rmse"]
+    assert errors["GP"] == errors["GP, transformed"] == errors["GP, logarithm"]
+    assert errors["ANOVA"] == errors["ANOVA, transformed"] == errors["ANOVA, logarithm"]

@@ -10,7 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 from .._utils.arrays import is_constant
 from .._utils.interpolation import at_times, linear_at_times
 from .._utils.typing import Bools, Floats, Ints
-from .kernel_search import KernelTargets, search_covariance
+from .kernel_descent import KernelTargets
+from .kernel_search import search_covariance
 from .kernels import ProductKernel
 from .kriging import KernelExpansion, Kriging, fit_kriging
 

@@ -40,6 +40,10 @@ class Block:
         return cls(points[rows], np.asfortranarray(columns), weights[rows])
 
 
+def n_points(blocks: list[Block]) -> int:
+    return sum(len(block.points) for block in blocks)
+
+
 class Likelihood:
     """`loss` is minus the restricted log-likelihood, up to a constant.
 

@@ -48,7 +48,7 @@ class MetamodelCV(Metamodel):
     Parameters
     ----------
     candidates : "auto", or list or mapping of regressors, default="auto"
-        "auto" is both estimators, on the output and on its likeliest logarithm, and a GP along
+        "auto" is both estimators, on the output and on logarithms of it, and a GP along
         oblique directions. For curves, other regressors are fitted to principal components.
     times : array of shape (n_times,), optional
         The times of the columns of a wide y. By default its labels, or 0, 1, 2, ...
