@@ -8,12 +8,7 @@ import numpy as np
 from .._utils.typing import Ints
 from .kernel_descent import KernelTargets, descend
 from .kernels import ProductKernel
-from .likelihood import (
-    Block,
-    Covariance,
-    Likelihood,
-    n_points,
-)
+from .likelihood import Block, Covariance, Likelihood, n_points
 
 _BLOCK = 320
 _MOST_SEARCHED = 2048
