@@ -24,7 +24,7 @@ def split_nugget(
     """From squared standard errors: the share that is noise, and the belief in a wave."""
     kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 3.0
     sparsity = _POINTS_TO_SEE * n_inputs / len(cells.ids)
-    unseen = min(sparsity * (sparsity + unexplained), 1)
+    unseen = min(sparsity * (sparsity + 2 * unexplained), 1)
     noise = float(min(_MOST_KURTOSIS / kurtosis, 1) ** 2 * (1 - unseen))
     noise *= nugget / (nugget + _TINY * cells.total_variance.mean())
     if has_few_levels(values := cells.mean[cells.seen]):
