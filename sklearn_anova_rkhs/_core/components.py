@@ -149,8 +149,8 @@ def _fit_groups(
                 settings.kernel == "auto",
                 settings.nominal,
                 lone,
-                # A variance's likelihood is flat, so a loose search would amplify round-off.
-                1.0 if settings.is_response else 0.1,
+                # A variance is seen through much noise, which a close search would fit.
+                1.0 if settings.is_response else 3.0,
             ),
             settings.kernel,
             settings.start,

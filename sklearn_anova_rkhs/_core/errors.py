@@ -133,7 +133,9 @@ def measure_errors(
     # part of a large one that falls on the replicates' known noise belongs to the mean.
     noisy = (scatter + noise_share * nugget) / (time_average(claimed, usable) + scatter + least)
     level = np.maximum(misfit.level, 1e-300)
-    lift = 1 + np.minimum(noisy, 1) * np.maximum(1 / level - 1, 0)
+    # Nor does a small phi speak for what the whole fit claims beyond the refits.
+    tested = (1 - np.minimum(noisy, 1)) / np.maximum(ratio, 1)
+    lift = 1 + (1 - tested) * np.maximum(1 / level - 1, 0)
     excess = np.maximum(1 - (1 + np.sqrt(2 / len(cells.ids))) / level, 0) * scatter
 
     others = [_tail_factor(squares, usable & (held.fold != k)[:, None]) for k in range(len(refits))]
