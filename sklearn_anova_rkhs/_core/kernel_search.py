@@ -14,6 +14,7 @@ _BLOCK = 320
 _MOST_SEARCHED = 2048
 _INPUT_PRICE = 2.0  # the log-likelihood that an input must add to be kept
 _CHANCE_GAIN = 0.2  # what an idle input adds, on average
+_QUICKER = (6, 30)
 _TOL, _ROUGH_TOL = 0.08, 1.0
 
 
@@ -52,6 +53,8 @@ def search_covariance(
         rival = descend(columns, some, first, warped=False, tolerance=_ROUGH_TOL)
         best = rival if rival.loss < best.loss else best
     best = _drop_idle_inputs(columns, mixed, best)
+    if columns.interpolates:
+        best = _quicken_an_input(columns, some, best)
     blocks = _blocks(columns, best.kernel, mixing=0.7)
     best = descend(columns, blocks, best, warped=True, tolerance=_TOL)
     if kernel == "auto":
@@ -101,6 +104,20 @@ def _drop_idle_inputs(
         if loss(more) < loss(idle) + _INPUT_PRICE + _CHANCE_GAIN * len(more):
             idle = more
     return without(idle)
+
+
+def _quicken_an_input(
+    columns: KernelTargets, blocks: list[Block], covariance: Covariance
+) -> Covariance:
+    """Try each input on a far shorter scale, since a descent may take a ripple for noise."""
+    kernel = covariance.kernel
+    rivals = (
+        replace(covariance, kernel=replace(kernel, lengths=lengths))
+        for factor in _QUICKER
+        for lengths in kernel.lengths / factor ** np.eye(len(kernel.inputs))
+        if (lengths >= columns.spacing[kernel.inputs]).all()
+    )
+    return min([covariance, *rivals], key=lambda own: Likelihood(blocks, own).loss)
 
 
 def _explains_little(blocks: list[Block], covariance: Covariance) -> bool:
