@@ -37,6 +37,17 @@ def test_no_worse_than_the_plain_kernel(function, shape, noise):
     assert ours < 1.1 * plain
 
 
+def test_a_ripple_on_a_trend_is_found():
+    def response(X):
+        return 2 * X[:, 0] ** 2 + 0.1 * np.sin(60 * X[:, 0]) + X[:, 1:].sum(axis=1) ** 2 / 2
+
+    new = design(500, 3, 99)
+    for rng in map(np.random.default_rng, range(3)):
+        X = rng.random((400, 3))
+        model = SpaceTimeGPRegressor().fit(X, response(X) + 0.02 * rng.normal(size=400))
+        assert model.score(new, response(new)) > 0.999  # the ripple is 0.009 of the variance
+
+
 @pytest.mark.parametrize("mu", ["auto", 0])
 @pytest.mark.parametrize(
     "x", [np.array([1, 3, 4, 6, 8, 11, 11.5]), 25 * design(20, 1)[:, 0], 55 * design(40, 1)[:, 0]]

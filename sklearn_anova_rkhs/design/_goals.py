@@ -25,7 +25,13 @@ def for_accuracy(target: Target, space: Space, n_runs: int) -> Floats:
         _belief(target, X),
         np.pad(space.may_succeed(sample).astype(float), (0, len(X) - len(sample))),
     )
-    return _choose(space, X, allowed, belief, n_runs, lambda _: belief.reductions(weights))
+
+    def score(chosen: list[int]) -> Floats:
+        # To a smooth model many runs are worth the same, and of those the far ones are the safer.
+        apart = space.distances(X, X[chosen]) / _spacing(space, n_runs) if chosen else 1
+        return belief.reductions(weights) * (1 + np.minimum(apart, 1))
+
+    return _choose(space, X, allowed, belief, n_runs, score)
 
 
 def for_minimum(target: Target, space: Space, n_runs: int, sign: float) -> Floats:
@@ -146,7 +152,7 @@ def _choose(
     score: Callable[[list[int]], Floats],
 ) -> Floats:
     chosen: list[int] = []
-    radius = _APART * 12**0.5 * (len(space.runs) + n_runs) ** (-1 / max(space.n_varying, 1))
+    radius = _APART * _spacing(space, n_runs)
     for _ in range(n_runs):
         if not allowed.any():
             raise ValueError(f"The law leaves only {len(chosen)} new points to run, not {n_runs}.")
@@ -156,6 +162,11 @@ def _choose(
         allowed[best] *= allowed[best] > 1  # only a replicate may come again
         allowed[(space.distances(X, X[[best]]) < radius) & (allowed <= 1)] *= 1e-9
     return X[chosen]
+
+
+def _spacing(space: Space, n_runs: int) -> float:
+    """Of an even design with these runs added, in the inputs' deviations."""
+    return 12**0.5 * (len(space.runs) + n_runs) ** (-1 / max(space.n_varying, 1))
 
 
 def _log_improvement(gap: Floats, deviation: Floats) -> Floats:
