@@ -35,6 +35,7 @@ class Family:
     noise: float = 0.0
     design: str = "random"
     held_out: bool = False
+    analytic: Callable | None = None  # S1 and ST, where sampling them is too coarse
 
     def runs(self, seed):
         rng, problem = np.random.default_rng(seed), unit_problem(self.n_inputs)
@@ -64,6 +65,12 @@ def many(X):
 
 def decades(X):
     return 10 ** (X[:, :3] @ [4, 2.5, 1.5])
+
+
+def decades_indices():
+    rates = np.log(10) * np.array([4, 2.5, 1.5])
+    means, squares = np.expm1(rates) / rates, np.expm1(2 * rates) / (2 * rates)
+    return f.product_indices(np.append(squares / means**2 - 1, 0))
 
 
 def ridge(X):
@@ -161,7 +168,7 @@ FAMILIES = [
     Family("ratio", f.ratio, 3, 50),
     Family("ratio", f.ratio, 3, 200),
     Family("queue", queue, 3, 80),
-    Family("eight decades", decades, 4, 100),
+    Family("eight decades", decades, 4, 100, analytic=decades_indices),
     Family("corner peak", corner_peak, 4, 80),
     Family("ripple", ripple, 3, 80),
     Family("Friedman", f.friedman, 10, 120, 0.2),
@@ -195,7 +202,8 @@ def scores(kind, family):
     truth, problem = family.function(new), unit_problem(family.n_inputs)
     # The skewed families have few inputs, and need the larger sample.
     n_samples = 2**16 if truth.ndim > 1 else 2**22 if family.n_inputs < 5 else 2**18
-    indices = f.true_indices(family.function, family.n_inputs, n_samples)
+    sampled = partial(f.true_indices, family.function, family.n_inputs, n_samples)
+    indices = (family.analytic or sampled)()
     # An inert input is always held, which would flatter the figure.
     matters, held, errors, widths = indices[1] > 0.01, [], [], []
     for seed in range(N_DESIGNS):

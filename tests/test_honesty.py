@@ -17,13 +17,12 @@ from benchmarks.functions import (
     borehole,
     ishigami,
     limiting_factor,
-    product_indices,
     ratio,
     stairs,
     true_indices,
     unit_problem,
 )
-from benchmarks.honesty import inside
+from benchmarks.honesty import decades, decades_indices, inside
 from sklearn_anova_rkhs import AnovaRKHSRegressor, MetamodelCV, SpaceTimeGPRegressor
 from sklearn_anova_rkhs.sensitivity import orthogonal_array, sobol_indices
 
@@ -151,12 +150,9 @@ def test_a_whole_fit_that_is_worse_than_its_refits_says_so():
 
 
 def test_sampling_does_not_blunt_the_indices_of_a_skewed_blend():
-    rates = np.log(10) * np.array([4, 2.5, 1.5])
-    means, squares = np.expm1(rates) / rates, np.expm1(2 * rates) / (2 * rates)
-    truth = product_indices(squares / means**2 - 1)
     X = design(60, 3)
-    result = sobol_indices(MetamodelCV().fit(X, np.exp(X @ rates)), unit_problem(3))
-    assert_allclose([result["S1"], result["ST"]], truth, atol=1e-3)
+    result = sobol_indices(MetamodelCV().fit(X, decades(X)), unit_problem(3))
+    assert_allclose([result["S1"], result["ST"]], decades_indices()[:, :3], atol=1e-3)
     assert result["ST_conf"].max() < 0.005
 
 
